@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PROTOS := $(shell find protos -name '*.proto')
+PROTOC = $(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(1) --pyi_out=$(1) $(PROTOS)
+
+.PHONY: demo test lint protos
+
+demo: .venv/installed
+	$(BIN)/python -m cluster.demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	@fresh=$$(mktemp -d) && trap 'rm -r $$fresh' EXIT && $(call PROTOC,$$fresh) && \
+	for package in dfs mapred; do diff -r -x __init__.py -x __pycache__ $$fresh/$$package/proto $$package/proto \
+	|| { echo "The generated protobuf code is stale: run 'make protos'."; exit 1; }; done
+
+protos: .venv/installed-dev
+	$(call PROTOC,.)
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch .venv/installed $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv

@@ -1,0 +1,1 @@
+"""Starting, breaking and watching Rackwise clusters."""

@@ -1,0 +1,1 @@
+"""How Rackwise processes talk: gRPC for control, a framed TCP protocol for bytes."""

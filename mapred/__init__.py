@@ -1,0 +1,1 @@
+"""The Rackwise MapReduce engine."""
