@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x64\x66s/proto/wire.proto\x12\rrackwise.wire\"\x07\n\x05\x45mpty\"[\n\x07\x46\x61ilure\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05\x65rrno\x18\x03 \x01(\x05\x12\x15\n\x08\x66ilename\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_filenameb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x64\x66s/proto/wire.proto\x12\rrackwise.wire\"\x07\n\x05\x45mpty\"[\n\x07\x46\x61ilure\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05\x65rrno\x18\x03 \x01(\x05\x12\x15\n\x08\x66ilename\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_filename\"?\n\x05Hello\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\x12\r\n\x05nonce\x18\x02 \x01(\x0c\x12\r\n\x05proof\x18\x03 \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,4 +35,6 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EMPTY']._serialized_end=46
   _globals['_FAILURE']._serialized_start=48
   _globals['_FAILURE']._serialized_end=139
+  _globals['_HELLO']._serialized_start=141
+  _globals['_HELLO']._serialized_end=204
 # @@protoc_insertion_point(module_scope)

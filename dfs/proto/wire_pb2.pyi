@@ -19,3 +19,13 @@ class Failure(_message.Message):
     errno: int
     filename: str
     def __init__(self, kind: _Optional[str] = ..., message: _Optional[str] = ..., errno: _Optional[int] = ..., filename: _Optional[str] = ...) -> None: ...
+
+class Hello(_message.Message):
+    __slots__ = ("protocol_version", "nonce", "proof")
+    PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    NONCE_FIELD_NUMBER: _ClassVar[int]
+    PROOF_FIELD_NUMBER: _ClassVar[int]
+    protocol_version: int
+    nonce: bytes
+    proof: bytes
+    def __init__(self, protocol_version: _Optional[int] = ..., nonce: _Optional[bytes] = ..., proof: _Optional[bytes] = ...) -> None: ...

@@ -1,0 +1,17 @@
+"""The face of a control connection, free of gRPC so that task processes can use a relay in its place."""
+
+from typing import Protocol, TypeVar
+
+from google.protobuf.message import Message
+
+Reply = TypeVar("Reply", bound=Message)
+
+
+class Caller(Protocol):
+    def call(
+        self, method: str, request: Message, reply_type: type[Reply], *, timeout_s: float | None = None
+    ) -> Reply:
+        """Call the leading master, resending the same request while it is unavailable.
+
+        `timeout_s` bounds the whole call, retries included; the default is the connect timeout.
+        """

@@ -1,0 +1,309 @@
+"""Control messages over gRPC: a server built from service descriptors, and a client that finds the leader.
+
+Every call carries the secret and the protocol version, checked before its request is read. An exception in a
+handler travels as a `Failure` in the trailing metadata and is raised again at the caller.
+"""
+
+import hmac
+import logging
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, Generic, NoReturn
+
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import DecodeError, Message
+from google.protobuf.message_factory import GetMessageClass
+
+from dfs.errors import InvalidRequest, NotLeader, RackwiseError, Unavailable, from_failure, to_failure
+from dfs.net.caller import Reply
+from dfs.net.protocol import PROTOCOL_VERSION, TLS_SERVER_NAME, require_same_version, wrong_secret
+from dfs.proto.wire_pb2 import Failure
+from dfs.settings import Credentials, Settings
+from dfs.units import MIB
+
+# Read once, on import. gRPC's own log lines would land amid our commands' output.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+import grpc
+
+MAX_MESSAGE_BYTES = 64 * MIB
+# Threads start on demand, and a stream holds one for its life, so no stream can starve a heartbeat.
+MAX_CONCURRENT_CALLS = 8192
+_MAX_FAILURE_CHARACTERS = 64_000
+
+_SHARED_OPTIONS = [
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.max_metadata_size", MIB),
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+_SERVER_OPTIONS = [
+    *_SHARED_OPTIONS,
+    ("grpc.so_reuseport", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+]
+_CLIENT_OPTIONS = [
+    *_SHARED_OPTIONS,
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_retries", 0),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+]
+
+log = logging.getLogger(__name__)
+
+
+class Stream:
+    """The server's side of a streaming call."""
+
+    def __init__(self, context: grpc.ServicerContext) -> None:
+        self._context = context
+
+    def on_close(self, callback: Callable[[], None]) -> None:
+        """Run `callback` when the call ends for any reason. It runs on gRPC's thread and must not block."""
+        if not self._context.add_callback(callback):
+            callback()
+
+    def cancel(self) -> None:
+        self._context.cancel()
+
+
+class RpcServer:
+    """Serves from the moment it is made. A handler has a snake_case method for each rpc of its service."""
+
+    def __init__(
+        self, listen: str, credentials: Credentials, handlers: Mapping[ServiceDescriptor, object]
+    ) -> None:
+        self._server = grpc.server(
+            ThreadPoolExecutor(MAX_CONCURRENT_CALLS, thread_name_prefix="rpc"),
+            handlers=[_Dispatcher(credentials.secret, handlers)],
+            options=_SERVER_OPTIONS,
+            maximum_concurrent_rpcs=MAX_CONCURRENT_CALLS,
+        )
+        try:
+            if tls := credentials.tls:
+                identity = grpc.ssl_server_credentials([(tls.key.read_bytes(), tls.certificate.read_bytes())])
+                self.port = self._server.add_secure_port(listen, identity)
+            else:
+                self.port = self._server.add_insecure_port(listen)
+        except RuntimeError:
+            raise RackwiseError(f"cannot listen on {listen}; is another program using it?") from None
+        self._server.start()
+
+    def stop(self, grace_s: float = 0.0) -> None:
+        self._server.stop(grace_s).wait()
+
+
+class _Dispatcher(grpc.GenericRpcHandler):
+    def __init__(self, secret: str, handlers: Mapping[ServiceDescriptor, object]) -> None:
+        self._secret = secret.encode()
+        self._methods = {
+            _path(method): _adapt(method, getattr(handler, _snake_case(method.name)))
+            for service, handler in handlers.items()
+            for method in service.methods
+        }
+
+    def service(self, details: grpc.HandlerCallDetails) -> Any:
+        metadata = dict(details.invocation_metadata)
+        try:
+            if not hmac.compare_digest(str(metadata.get("secret", "")).encode(), self._secret):
+                raise wrong_secret()
+            require_same_version(metadata.get("protocol"))
+        except RackwiseError as error:
+            refusal = error
+            # A streaming handler, so that a stranger's request is never read.
+            return grpc.stream_unary_rpc_method_handler(
+                lambda _, context: _abort(context, refusal, grpc.StatusCode.UNAUTHENTICATED)
+            )
+        return self._methods.get(details.method)
+
+
+def _adapt(method: MethodDescriptor, handle: Callable[..., Any]) -> Any:
+    def unary(request: Message, context: grpc.ServicerContext) -> Any:
+        with _failures_sent(context):
+            return handle(request)
+
+    def streaming(requests: object, context: grpc.ServicerContext) -> Iterator[Message]:
+        with _failures_sent(context):
+            yield from handle(requests, Stream(context))
+
+    codecs = (GetMessageClass(method.input_type).FromString, _serialize)
+    if method.client_streaming:
+        return grpc.stream_stream_rpc_method_handler(streaming, *codecs)
+    if method.server_streaming:
+        return grpc.unary_stream_rpc_method_handler(streaming, *codecs)
+    return grpc.unary_unary_rpc_method_handler(unary, *codecs)
+
+
+@contextmanager
+def _failures_sent(context: grpc.ServicerContext) -> Iterator[None]:
+    try:
+        yield
+    except grpc.RpcError:
+        pass  # The caller hung up while its requests were being read.
+    except Exception as error:
+        if not isinstance(error, RackwiseError | OSError):
+            log.exception("a call failed unexpectedly")
+        _abort(context, error, grpc.StatusCode.ABORTED)
+
+
+def _abort(context: grpc.ServicerContext, error: Exception, code: grpc.StatusCode) -> NoReturn:
+    failure = to_failure(error)
+    failure.message = failure.message[:_MAX_FAILURE_CHARACTERS]
+    context.set_trailing_metadata((("failure-bin", failure.SerializeToString()),))
+    context.abort(code, failure.message[:200])
+
+
+class RpcClient:
+    """Calls one service on whichever of `addresses` leads. Safe to share between threads, not over a fork."""
+
+    def __init__(
+        self, settings: Settings, addresses: Sequence[str], service: ServiceDescriptor, label: str
+    ) -> None:
+        self._settings = settings
+        self._service = service
+        self._label = label
+        self._addresses = list(addresses)
+        self._channels = [_open_channel(address, settings.credentials) for address in addresses]
+        self._unary_calls: dict[tuple[int, str], Callable[..., bytes]] = {}
+        self._leader = 0
+        self._closed = threading.Event()
+        self._metadata = (("secret", settings.credentials.secret), ("protocol", str(PROTOCOL_VERSION)))
+
+    def call(
+        self, method: str, request: Message, reply_type: type[Reply], *, timeout_s: float | None = None
+    ) -> Reply:
+        """See `Caller.call`."""
+        return reply_type.FromString(self.call_raw(method, request.SerializeToString(), timeout_s=timeout_s))
+
+    def call_raw(
+        self, method: str, request: bytes, *, timeout_s: float | None = None, retry: bool = True
+    ) -> bytes:
+        """`call` on serialized messages. Without `retry`, each address is tried once."""
+        patience_s = self._settings.connect_timeout_s if timeout_s is None else timeout_s
+        deadline = time.monotonic() + patience_s
+        pause_s = 0.01
+        while True:
+            for _ in self._addresses:
+                target = self._leader
+                try:
+                    return self._call_once(target, method, request, deadline - time.monotonic())
+                except Unavailable as error:
+                    last_error = error
+            self._settings.require_running()
+            if not retry or time.monotonic() + 2 * pause_s >= deadline or self._closed.wait(pause_s):
+                raise last_error
+            pause_s = min(2 * pause_s, 0.2)
+
+    def stream(
+        self, method: str, requests: Message | Iterator[Message], reply_type: type[Reply]
+    ) -> "Replies[Reply]":
+        """Start a streaming call. It is not retried; after `Unavailable`, the next goes to another address."""
+        target = self._leader
+        channel = self._channels[target]
+        start: Any = channel.unary_stream if isinstance(requests, Message) else channel.stream_stream
+        with self._failures_raised(target):
+            call = start(self._path(method), _serialize, reply_type.FromString)(
+                requests, metadata=self._metadata
+            )
+        return Replies(call, lambda: self._failures_raised(target))
+
+    def close(self) -> None:
+        self._closed.set()
+        for channel in self._channels:
+            channel.close()
+
+    def _call_once(self, target: int, method: str, request: bytes, timeout_s: float) -> bytes:
+        with self._failures_raised(target):
+            if (call := self._unary_calls.get((target, method))) is None:
+                call = self._unary_calls[target, method] = self._channels[target].unary_unary(
+                    self._path(method)
+                )
+            return call(request, timeout=timeout_s, metadata=self._metadata)
+
+    def _path(self, method: str) -> str:
+        return _path(self._service.methods_by_name[method])
+
+    @contextmanager
+    def _failures_raised(self, target: int) -> Iterator[None]:
+        try:
+            yield
+        except grpc.RpcError as rpc_error:
+            sent = _sent_failure(rpc_error)
+            if sent is None or isinstance(sent, NotLeader):
+                self._leader = (target + 1) % len(self._addresses)
+            raise sent or self._transport_error(rpc_error) from None
+        except ValueError:
+            if self._closed.is_set():
+                raise Unavailable(f"the connection to {self._label} was closed") from None
+            raise
+
+    def _transport_error(self, error: grpc.RpcError) -> RackwiseError:
+        where = f"{self._label} at {', '.join(self._addresses)}"
+        details = error.details() or ""
+        if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in details:
+            return InvalidRequest(f"a message to or from {where} is over the limit of 64 MiB")
+        if error.code() in (grpc.StatusCode.UNIMPLEMENTED, grpc.StatusCode.INTERNAL):
+            return RackwiseError(f"{where} did not understand the call: {details}")
+        if "CERTIFICATE_VERIFY_FAILED" in details:
+            return RackwiseError(f"the certificate of {where} has expired or is not from this cluster's CA")
+        return Unavailable(f"cannot reach {where}; `cluster status` shows what is down")
+
+
+class Replies(Generic[Reply]):
+    """The replies of a streaming call."""
+
+    def __init__(self, call: Any, failures_raised: Callable[[], Any]) -> None:
+        self._call = call
+        self._failures_raised = failures_raised
+
+    def __iter__(self) -> "Replies[Reply]":
+        return self
+
+    def __next__(self) -> Reply:
+        with self._failures_raised():
+            reply: Reply | None = next(self._call, None)
+        if reply is None:
+            raise StopIteration
+        return reply
+
+    def cancel(self) -> None:
+        """End the call, from any thread; its reader gets `Unavailable`."""
+        self._call.cancel()
+
+
+def _open_channel(address: str, credentials: Credentials) -> grpc.Channel:
+    if credentials.tls is None:
+        return grpc.insecure_channel(address, _CLIENT_OPTIONS)
+    return grpc.secure_channel(
+        address,
+        grpc.ssl_channel_credentials(credentials.tls.authority.read_bytes()),
+        [*_CLIENT_OPTIONS, ("grpc.ssl_target_name_override", TLS_SERVER_NAME)],
+    )
+
+
+def _sent_failure(error: grpc.RpcError) -> Exception | None:
+    metadata: Any = error.trailing_metadata() or ()
+    try:
+        return from_failure(Failure.FromString(dict(metadata)["failure-bin"]))
+    except (KeyError, DecodeError):
+        return None
+
+
+def _serialize(message: Message) -> bytes:
+    return message.SerializeToString()
+
+
+def _path(method: MethodDescriptor) -> str:
+    return f"/{method.containing_service.full_name}/{method.name}"
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
