@@ -2,7 +2,7 @@
 
 A frame is a 13-byte prefix (is it a failure, header length, payload length), a protobuf header and a raw
 payload. A connection opens with three `Hello` frames, in which each end signs the other's nonce with the
-secret. After that the client sends a request frame, and the two ends exchange whatever that request calls for.
+secret. After that the client sends a request frame, and the two ends exchange what it calls for.
 """
 
 import contextlib
@@ -80,7 +80,7 @@ class Connection:
 
     def send(self, header: Message, *payload: Any) -> None:
         """Send a frame whose payload is the given contiguous buffers, end to end."""
-        views = [view.cast("B") for view in map(memoryview, payload) if view.nbytes]
+        views = [view.cast("B") for buffer in payload if (view := memoryview(buffer)).nbytes]
         self._io(self._transport.send, [_frame_start(header, sum(map(len, views))), *views])
 
     def send_file(self, header: Message, file: int | HasFileno, offset: int, length: int) -> None:

@@ -54,7 +54,7 @@ _CLIENT_OPTIONS = [
     ("grpc.enable_retries", 0),
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.max_reconnect_backoff_ms", 250),
 ]
 
 log = logging.getLogger(__name__)
@@ -205,7 +205,7 @@ class RpcClient:
     def stream(
         self, method: str, requests: Message | Iterator[Message], reply_type: type[Reply]
     ) -> "Replies[Reply]":
-        """Start a streaming call. It is not retried; after `Unavailable`, the next goes to another address."""
+        """Start a streaming call. It is not retried; if it cannot connect, the next tries another address."""
         target = self._leader
         channel = self._channels[target]
         start: Any = channel.unary_stream if isinstance(requests, Message) else channel.stream_stream
@@ -222,11 +222,9 @@ class RpcClient:
 
     def _call_once(self, target: int, method: str, request: bytes, timeout_s: float) -> bytes:
         with self._failures_raised(target):
-            if (call := self._unary_calls.get((target, method))) is None:
-                call = self._unary_calls[target, method] = self._channels[target].unary_unary(
-                    self._path(method)
-                )
-            return call(request, timeout=timeout_s, metadata=self._metadata)
+            if (target, method) not in self._unary_calls:
+                self._unary_calls[target, method] = self._channels[target].unary_unary(self._path(method))
+            return self._unary_calls[target, method](request, timeout=timeout_s, metadata=self._metadata)
 
     def _path(self, method: str) -> str:
         return _path(self._service.methods_by_name[method])
