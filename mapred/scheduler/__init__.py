@@ -11,6 +11,7 @@ The job master, the tests and the simulator all drive this same code.
 
 from mapred.scheduler import events, instructions
 from mapred.scheduler.facts import AttemptCounts, JobStatus, Locality, Phase, PhaseStatus, TaskId, Winner
+from mapred.scheduler.scheduler import Scheduler
 from mapred.scheduler.splits import InputExtent, InputFile, Piece, Place, Split, plan_splits
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "PhaseStatus",
     "Piece",
     "Place",
+    "Scheduler",
     "Split",
     "TaskId",
     "Winner",
