@@ -1,0 +1,120 @@
+"""Python objects as Arrow columns, and back with the types they had.
+
+None, bool, int, float, str and bytes have columns of their own, and a tuple is a struct whose fields are named
+by position. Anything else is boxed: serialised by a Codec into a column of the type BOXED. Columns of
+different types are boxed before they are joined, never cast, since a cast would turn 2 into 2.0.
+"""
+
+import pickle
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+BOXED = pa.large_binary()
+SCALAR_TYPES: Mapping[type, pa.DataType] = {
+    type(None): pa.null(),
+    bool: pa.bool_(),
+    int: pa.int64(),
+    float: pa.float64(),
+    str: pa.string(),
+    bytes: pa.binary(),
+}
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Codec:
+    """Which objects get typed columns, and how the rest are stored."""
+
+    box: Callable[[Any], bytes]
+    """Called at the `yield`, so it may refuse an object by raising."""
+    unbox: Callable[[bytes], Any]
+    scalars: frozenset[type] = field(default=frozenset(SCALAR_TYPES))
+    sequences: frozenset[type] = field(default=frozenset({tuple}))
+    """The types that become structs."""
+    sequence: type = tuple
+    """The type that a struct comes back as."""
+
+
+PICKLE = Codec(partial(pickle.dumps, protocol=5), pickle.loads)
+
+
+def box(objects: Iterable[Any], codec: Codec) -> pa.Array:
+    return pa.array(list(map(codec.box, objects)), BOXED)
+
+
+def typed_column(objects: Sequence[Any], kind: type, codec: Codec) -> pa.Array:
+    """A column of objects that are all exactly of this scalar type."""
+    try:
+        return pa.array(objects, SCALAR_TYPES[kind])
+    except (OverflowError, UnicodeEncodeError):  # beyond 64 bits, or a lone surrogate
+        return box(objects, codec)
+
+
+def tuple_column(fields: Sequence[pa.Array]) -> pa.Array:
+    return pa.StructArray.from_arrays(fields, names=[str(position) for position in range(len(fields))])
+
+
+def is_tuple(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_struct(kind) and kind.num_fields and kind.field(0).name == "0")
+
+
+def to_python(column: pa.Array, codec: Codec = PICKLE) -> list[Any]:
+    kind = column.type
+    objects: list[Any]
+    if kind == pa.null():
+        objects = [None] * len(column)
+    elif column.null_count:
+        present = iter(to_python(column.drop_null(), codec))
+        objects = [next(present) if valid else None for valid in to_python(column.is_valid())]
+    elif kind == BOXED:
+        objects = list(map(codec.unbox, column.to_numpy(zero_copy_only=False)))
+    elif is_tuple(kind):
+        rows = zip(*(to_python(part, codec) for part in column.flatten()), strict=True)
+        objects = list(rows if codec.sequence is tuple else map(codec.sequence, rows))
+    elif kind in _THROUGH_NUMPY:
+        objects = column.to_numpy(zero_copy_only=False).tolist()
+    else:
+        objects = column.to_pylist()
+    return objects
+
+
+_THROUGH_NUMPY = frozenset(SCALAR_TYPES.values())
+
+
+def concatenate(columns: Sequence[pa.Array], codec: Codec = PICKLE) -> pa.Array:
+    columns = [column for column in columns if len(column)] or columns[:1]
+    if len(columns) == 1:
+        return columns[0]
+    kinds = {column.type for column in columns}
+    if len(kinds) == 1:
+        return pa.concat_arrays(columns)
+    if all(map(is_tuple, kinds)) and len({kind.num_fields for kind in kinds}) == 1:
+        fields = zip(*(column.flatten() for column in columns), strict=True)
+        return tuple_column([concatenate(parts, codec) for parts in fields])
+    return pa.concat_arrays(
+        [column if column.type == BOXED else box(to_python(column, codec), codec) for column in columns]
+    )
+
+
+def offsets_and_bytes(column: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Views of a binary or string column: row i is bytes[offsets[i]:offsets[i + 1]]."""
+    _, offsets, data = column.buffers()
+    return (
+        np.frombuffer(offsets, np.int32, len(column) + 1, column.offset * 4),
+        np.frombuffer(data or b"", np.uint8),
+    )
+
+
+def binary_rows(table: NDArray[Any]) -> pa.Array:
+    """A binary column with the bytes of each row of a contiguous, non-empty numpy array."""
+    width = table.nbytes // len(table)
+    offsets = np.arange(0, table.nbytes + 1, width, dtype=np.int32)
+    data = table.reshape(-1).view(np.uint8)
+    return pa.Array.from_buffers(pa.binary(), len(table), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
