@@ -1,0 +1,1 @@
+"""The metadata master: `python -m dfs.master`."""
