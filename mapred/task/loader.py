@@ -46,8 +46,7 @@ class JobRequest:
     reducers: int | None = None
     input_format: str | None = None
     output_format: str | None = None
-    format_options: Mapping[str, object] = field(default_factory=dict)
-    """How to read the input, such as skip_header and encoding."""
+    skip_header: bool = False
     skip_bad_records: int = 0
     files: Sequence[str] = ()
     archives: Sequence[str] = ()

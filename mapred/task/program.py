@@ -19,7 +19,7 @@ from mapred.task.columns import PICKLE, Codec
 
 if TYPE_CHECKING:
     from mapred.task.context import Task
-    from mapred.task.inputs import InputPiece
+    from mapred.task.inputs import MapInput
 
 
 class Pairs:
@@ -71,7 +71,7 @@ class Step(ABC):
     sorts_values: bool = False
 
     @abstractmethod
-    def map(self, pieces: Iterator["InputPiece"]) -> Iterable[Pairs]:
+    def map(self, inputs: "MapInput") -> Iterable[Pairs]:
         """Called once, even with no input. Batches should be of a few MiB at most."""
 
     @abstractmethod

@@ -1,0 +1,177 @@
+"""Gathers the pairs that Python functions yield into typed columns.
+
+This is the one loop of ours that runs for every pair, so it is written for the pairs at hand. A shape says what
+all keys, or all values, have been so far: one constant, one exact scalar type, a tuple of shapes, or anything.
+From the two shapes comes a loop that checks each pair against them and appends its parts to plain lists. A
+pair that does not fit widens the shape, which can happen only a few times, and a new loop takes over.
+
+Only immutable scalars wait in those lists. Anything else is boxed at the `yield`, because the function may
+change it afterwards. A shape decides the speed alone: every column gives back exactly what was yielded.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+
+from dfs.units import MIB
+from mapred.formats.errors import excerpt
+from mapred.task.columns import BOXED, SCALAR_TYPES, Codec, tuple_column, typed_column
+from mapred.task.program import Pairs
+
+Results = Iterable[Iterable[Any] | None]
+"""What each call of a user's function returned: its pairs, or None."""
+
+_FIRST_BATCH_PAIRS = 16
+# Few enough that the objects are still in the processor's cache when they become a column.
+_MOST_BATCH_PAIRS = 8192
+_BATCH_BYTES = MIB
+_MAX_FIELDS = 16
+_MAX_DEPTH = 3
+
+
+@dataclass(frozen=True)
+class _Constant:
+    value: int
+
+
+@dataclass(frozen=True)
+class _Sequence:
+    kind: type
+    fields: tuple["_Shape", ...]
+
+
+# A scalar type stands for itself, and `object` for anything.
+_Shape = _Constant | _Sequence | type
+
+
+def collect(results: Results, key_codec: Codec, value_codec: Codec) -> Iterator[Pairs]:
+    """The pairs, in order and in bounded batches, however many one call yields."""
+    pairs = chain.from_iterable(filter(None, results))
+    waiting = list(islice(pairs, 1))
+    shapes: tuple[_Shape, _Shape] | None = None
+    limit = _FIRST_BATCH_PAIRS
+    while waiting:
+        shapes = _shapes_for(waiting[0], shapes, key_codec, value_codec)
+        fill = _compile(*shapes)
+        while True:
+            lists, misfit = fill(waiting or islice(pairs, limit), key_codec.box, value_codec.box)
+            if waiting:
+                # The first pair shares a batch with those after it, and has been boxed before they are made.
+                lists, misfit = fill(islice(pairs, limit - 1), key_codec.box, value_codec.box, lists)
+            waiting, count = [], len(lists[0])
+            if count:
+                batch = _as_pairs(shapes, iter(lists), key_codec, value_codec)
+                del lists
+                yield batch
+            if misfit or count < limit:
+                waiting = misfit
+                break
+            limit = max(2, min(limit * 8, _MOST_BATCH_PAIRS, _BATCH_BYTES * count // (batch.size_bytes + 1)))
+
+
+def as_pair(pair: Any) -> tuple[Any, Any]:
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise TypeError(f"expected a (key, value) pair, but the job yielded {excerpt(pair)}")
+    return pair[0], pair[1]
+
+
+def _shapes_for(
+    pair: Any, shapes: tuple[_Shape, _Shape] | None, key_codec: Codec, value_codec: Codec
+) -> tuple[_Shape, _Shape]:
+    key, value = as_pair(pair)
+    if shapes is not None:
+        return _widen(shapes[0], _shape_of(key, key_codec)), _widen(
+            shapes[1], _shape_of(value, value_codec), value
+        )
+    # The loop compares a constant by identity, which small integers have.
+    if type(value) is int and 0 <= value <= 1 and int in value_codec.scalars:
+        return _shape_of(key, key_codec), _Constant(value)
+    return _shape_of(key, key_codec), _shape_of(value, value_codec)
+
+
+def _shape_of(example: Any, codec: Codec, depth: int = 0) -> _Shape:
+    kind = type(example)
+    if kind in codec.scalars:
+        return kind
+    if kind in codec.sequences and 0 < len(example) <= _MAX_FIELDS >> depth and depth < _MAX_DEPTH:
+        return _Sequence(kind, tuple(_shape_of(part, codec, depth + 1) for part in example))
+    return object
+
+
+def _widen(old: _Shape, new: _Shape, example: Any = None) -> _Shape:
+    if isinstance(old, _Constant):
+        return old if example is old.value else _widen(int, new)
+    both = isinstance(old, _Sequence) and isinstance(new, _Sequence)
+    if both and old.kind is new.kind and len(old.fields) == len(new.fields):  # type: ignore[union-attr]
+        return _Sequence(old.kind, tuple(map(_widen, old.fields, new.fields)))  # type: ignore[union-attr]
+    return old if old == new else object
+
+
+def _as_pairs(
+    shapes: tuple[_Shape, _Shape], lists: Iterator[list[Any]], key_codec: Codec, value_codec: Codec
+) -> Pairs:
+    keys = _as_column(shapes[0], lists, key_codec)
+    return Pairs(keys, _as_column(shapes[1], lists, value_codec))
+
+
+def _as_column(shape: _Shape, lists: Iterator[list[Any]], codec: Codec) -> pa.Array | pa.Scalar:
+    if isinstance(shape, _Constant):
+        return pa.scalar(shape.value, pa.int64())
+    if isinstance(shape, _Sequence):
+        return tuple_column([_as_column(field, lists, codec) for field in shape.fields])
+    return pa.array(next(lists), BOXED) if shape is object else typed_column(next(lists), shape, codec)
+
+
+_LOOP = """
+def fill(pairs, box_key, box_value, lists=None, type=type, len=len, {names}):
+    {lists}, = lists = lists or [[] for _ in range({count})]
+    for pair in pairs:
+        if type(pair) is not tuple: pair = as_pair(pair)
+        try:
+            key, value = pair
+        except ValueError:
+            break
+        {body}
+    else:
+        return lists, []
+    return lists, [pair]
+"""
+_NAMES = {kind.__name__: kind for kind in (*SCALAR_TYPES, tuple, list)} | {"constant0": 0, "constant1": 1}
+
+
+@lru_cache(maxsize=256)
+def _compile(key: _Shape, value: _Shape) -> Callable[..., tuple[list[list[Any]], list[Any]]]:
+    """The loop for two shapes. It returns the filled lists, and in a list the pair that did not fit."""
+    lines: list[str] = []
+    leaves = _describe(key, "key", "box_key", lines) + _describe(value, "value", "box_value", lines)
+    lines += [f"list{n}.append({leaf})" for n, leaf in enumerate(leaves)]
+    source = _LOOP.format(
+        names=", ".join(f"{name}={name}" for name in _NAMES),
+        lists=", ".join(f"list{n}" for n in range(len(leaves))),
+        count=len(leaves),
+        body="\n        ".join(lines),
+    )
+    scope: dict[str, Any] = {**_NAMES, "as_pair": as_pair}
+    exec(compile(source, f"{__file__}:loop", "exec"), scope)
+    return scope["fill"]  # type: ignore[no-any-return]
+
+
+def _describe(shape: _Shape, name: str, box: str, lines: list[str]) -> list[str]:
+    """Adds the lines that check the variable `name`, and returns an expression for each of its lists."""
+    if isinstance(shape, _Constant):
+        lines.append(f"if {name} is not constant{shape.value}: break")
+        return []
+    if isinstance(shape, _Sequence):
+        parts = [f"{name}_{n}" for n in range(len(shape.fields))]
+        lines.append(f"if type({name}) is not {shape.kind.__name__} or len({name}) != {len(parts)}: break")
+        lines.append(f"{', '.join(parts)}, = {name}")
+        described = zip(shape.fields, parts, strict=True)
+        return [leaf for field, part in described for leaf in _describe(field, part, box, lines)]
+    if shape is object:
+        return [f"{box}({name})"]
+    lines.append(f"if type({name}) is not {shape.__name__}: break")
+    return [name]
