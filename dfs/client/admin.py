@@ -52,7 +52,7 @@ class Admin:
         )
 
     def remove_node(self, node: str, *, force: bool = False) -> None:
-        """Forget a node that is drained or down, then stop it. `Conflict` says how many chunks still need it."""
+        """Forget a node that is drained or down. `Conflict` says how many chunks still need it."""
         self._change(pb.NodeChange(node=node, action=pb.NodeChange.REMOVE, force=force))
 
     def orphans(self) -> Iterator[pb.Orphan]:

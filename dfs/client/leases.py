@@ -1,7 +1,7 @@
 """Named leases with fencing numbers.
 
-Expiry only lets someone else take a lease. What keeps the old holder out is the number: a batch or an appender
-that carries the lease is `Fenced` from the moment of the next grant.
+Expiry only lets someone else take a lease. What keeps the old holder out is the number: a batch or an
+appender that carries the lease is `Fenced` from the moment of the next grant.
 """
 
 from dfs.client.namespace import new_request_id

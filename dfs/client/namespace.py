@@ -55,7 +55,7 @@ class Namespace:
         return status
 
     def stat_many(self, many: Iterable[str], *, sealed_only: bool = False) -> list[FileStatus | None]:
-        """None stands for a missing path. `sealed_only` leaves open chunks out of lengths, and their heads alone."""
+        """None stands for a missing path. `sealed_only` leaves open chunks out of the lengths."""
         replies = self._stat_pages(many, pb.StatRequest(sealed_only=sealed_only))
         return [status if status.id else None for reply in replies for status in reply.files]
 
@@ -63,7 +63,7 @@ class Namespace:
         return self.stat_many([path], sealed_only=True)[0] is not None
 
     def locate(self, path: str, offset: int = 0, length: int | None = None) -> LocatedFile:
-        """A file with the whole extents that cover a range of it; the first starts at `status.extents_offset`."""
+        """A file with the whole extents that cover a range; the first starts at `status.extents_offset`."""
         request = pb.StatRequest(
             paths=[paths.normalize(path)], with_extents=True, offset=offset, length=length
         )

@@ -1,7 +1,7 @@
 """Which nodes get a chunk's replicas, and which replica goes when there is one too many. Pure.
 
-Racks come first: a replica goes to a rack that has the fewest of the chunk's replicas so far. Among such nodes
-it goes to the emptier of two picked at random, which evens out usage without sending everything to a new node.
+Racks come first: a replica goes to a rack that has the fewest of the chunk's replicas so far. Among such
+nodes it goes to the emptier of two picked at random, which evens usage out without swamping a new node.
 """
 
 import random
