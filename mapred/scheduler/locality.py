@@ -18,7 +18,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from mapred.scheduler.splits import MIB
+from dfs.units import MIB
 from mapred.scheduler.tasks import Task
 from mapred.scheduler.workers import Worker, WorkerPool
 

@@ -5,7 +5,7 @@ come free. A job that would rather wait for a better place lets the next job hav
 """
 
 import heapq
-from typing import Any, assert_never
+from typing import Any
 
 from mapred.scheduler import events
 from mapred.scheduler.attempts import Attempts
@@ -36,7 +36,7 @@ class Scheduler:
 
     @property
     def wake_at_s(self) -> float | None:
-        """When to send a Tick, unless another event comes first."""
+        """When to send a Tick. Any event may change it."""
         times_s: list[float | None] = list(self._pool.avoided_until_s.values())
         for job in self._jobs.values():
             times_s.append(job.rejoin_by_s)
@@ -57,6 +57,11 @@ class Scheduler:
 
     def handle(self, event: events.Event, now_s: float) -> list[Instruction]:
         """`now_s` never goes back."""
+        if isinstance(event, events.AttemptProgressed):
+            # By far the commonest event. It frees no slot, and matters only at the next review.
+            if attempt := self._attempts.running.get(event.attempt):
+                attempt.note_progress(event, now_s)
+            return []
         self._now_s = now_s
         self._apply(event)
         self._expire()
@@ -69,8 +74,12 @@ class Scheduler:
 
     def _apply(self, event: events.Event) -> None:
         match event:
-            case events.AttemptProgressed() | events.AttemptSucceeded() | events.AttemptFailed():
-                self._hear_from_attempt(event)
+            case events.AttemptSucceeded():
+                if attempt := self._attempts.running.get(event.attempt):
+                    self._succeeded(attempt, event)
+            case events.AttemptFailed():
+                if attempt := self._attempts.running.get(event.attempt):
+                    self._failed(attempt, event)
             case events.FetchFailed():
                 if attempt := self._attempts.running.get(event.attempt):
                     self._fetch_failed(attempt, event)
@@ -89,31 +98,6 @@ class Scheduler:
             case events.MapsPlanned() | events.ReducesPlanned():
                 if (job := self._jobs.get(event.job)) and job.expects(event):
                     self._record(job, event)
-            case events.Tick():
-                pass
-            case _:
-                assert_never(event)
-
-    def _hear_from_attempt(
-        self, event: events.AttemptProgressed | events.AttemptSucceeded | events.AttemptFailed
-    ) -> None:
-        attempt = self._attempts.running.get(event.attempt)
-        if attempt is None:
-            return
-        if isinstance(event, events.AttemptProgressed):
-            self._progressed(attempt, event)
-        elif isinstance(event, events.AttemptSucceeded):
-            self._succeeded(attempt, event)
-        else:
-            self._failed(attempt, event)
-
-    def _progressed(self, attempt: Attempt, event: events.AttemptProgressed) -> None:
-        fraction = min(1.0, event.fraction)
-        if fraction > attempt.fraction:
-            attempt.fraction, attempt.advanced_s = fraction, self._now_s
-        attempt.fetched |= event.fetched
-        if event.input_bytes is not None:
-            attempt.task.size_bytes = event.input_bytes
 
     def _succeeded(self, attempt: Attempt, event: events.AttemptSucceeded) -> None:
         task = attempt.task.id
@@ -153,8 +137,9 @@ class Scheduler:
         self._lose_attempt(attempt)
         job.disown_runs(source.winner.worker)
         attempt.task.fetch_failures += 1
-        if attempt.task.fetch_failures >= MAX_FETCH_FAILURES:
-            self._fail(job, attempt, attempt.task.fetch_failures, event.error)
+        source.fetch_failures += 1
+        if max(attempt.task.fetch_failures, source.fetch_failures) >= MAX_FETCH_FAILURES:
+            self._fail(job, attempt, MAX_FETCH_FAILURES, event.error)
 
     def _blame_worker(self, attempt: Attempt) -> None:
         attempt.task.failed_on |= {attempt.worker}

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-MIB = 1 << 20
+from dfs.units import MIB
+
 # Below this, starting a task costs more than running the work in parallel gains.
 MIN_SPLIT_BYTES = MIB
 # From this size on, a split ends rather than take in bytes that lie on other nodes.

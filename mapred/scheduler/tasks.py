@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from mapred.scheduler.events import AttemptProgressed
 from mapred.scheduler.facts import Locality, TaskId, Winner
 from mapred.scheduler.splits import Split
 
@@ -50,3 +51,11 @@ class Attempt:
     advanced_s: float  # when `fraction` last grew
     fraction: float = 0.0
     fetched: bool = False
+
+    def note_progress(self, event: AttemptProgressed, now_s: float) -> None:
+        fraction = min(1.0, event.fraction)
+        if fraction > self.fraction:
+            self.fraction, self.advanced_s = fraction, now_s
+        self.fetched |= event.fetched
+        if event.input_bytes is not None:
+            self.task.size_bytes = event.input_bytes

@@ -1,10 +1,9 @@
 """Plays the job master for a scheduler under test, and validates the whole state after every event."""
 
+from dfs.units import MIB
 from mapred.scheduler import Phase, Piece, Scheduler, Split
 from mapred.scheduler import events as ev
 from mapred.scheduler import instructions as ins
-
-MIB = 1 << 20
 
 
 def rack_of(node):
