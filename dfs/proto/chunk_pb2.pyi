@@ -15,7 +15,7 @@ class Peer(_message.Message):
     def __init__(self, node: _Optional[str] = ..., address: _Optional[str] = ...) -> None: ...
 
 class Request(_message.Message):
-    __slots__ = ("epoch", "chunk_id", "store", "open", "append", "extend", "read", "ask_length", "find_batch", "verify", "freeze", "cut", "copy", "delete")
+    __slots__ = ("epoch", "chunk_id", "store", "open", "append", "extend", "read", "ask_length", "find_batch", "verify", "freeze", "store_metadata")
     EPOCH_FIELD_NUMBER: _ClassVar[int]
     CHUNK_ID_FIELD_NUMBER: _ClassVar[int]
     STORE_FIELD_NUMBER: _ClassVar[int]
@@ -27,9 +27,7 @@ class Request(_message.Message):
     FIND_BATCH_FIELD_NUMBER: _ClassVar[int]
     VERIFY_FIELD_NUMBER: _ClassVar[int]
     FREEZE_FIELD_NUMBER: _ClassVar[int]
-    CUT_FIELD_NUMBER: _ClassVar[int]
-    COPY_FIELD_NUMBER: _ClassVar[int]
-    DELETE_FIELD_NUMBER: _ClassVar[int]
+    STORE_METADATA_FIELD_NUMBER: _ClassVar[int]
     epoch: int
     chunk_id: int
     store: Store
@@ -41,10 +39,8 @@ class Request(_message.Message):
     find_batch: FindBatch
     verify: Verify
     freeze: Freeze
-    cut: Cut
-    copy: Copy
-    delete: Delete
-    def __init__(self, epoch: _Optional[int] = ..., chunk_id: _Optional[int] = ..., store: _Optional[_Union[Store, _Mapping]] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., append: _Optional[_Union[Append, _Mapping]] = ..., extend: _Optional[_Union[Extend, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., ask_length: _Optional[_Union[AskLength, _Mapping]] = ..., find_batch: _Optional[_Union[FindBatch, _Mapping]] = ..., verify: _Optional[_Union[Verify, _Mapping]] = ..., freeze: _Optional[_Union[Freeze, _Mapping]] = ..., cut: _Optional[_Union[Cut, _Mapping]] = ..., copy: _Optional[_Union[Copy, _Mapping]] = ..., delete: _Optional[_Union[Delete, _Mapping]] = ...) -> None: ...
+    store_metadata: StoreMetadata
+    def __init__(self, epoch: _Optional[int] = ..., chunk_id: _Optional[int] = ..., store: _Optional[_Union[Store, _Mapping]] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., append: _Optional[_Union[Append, _Mapping]] = ..., extend: _Optional[_Union[Extend, _Mapping]] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., ask_length: _Optional[_Union[AskLength, _Mapping]] = ..., find_batch: _Optional[_Union[FindBatch, _Mapping]] = ..., verify: _Optional[_Union[Verify, _Mapping]] = ..., freeze: _Optional[_Union[Freeze, _Mapping]] = ..., store_metadata: _Optional[_Union[StoreMetadata, _Mapping]] = ...) -> None: ...
 
 class Downstream(_message.Message):
     __slots__ = ("peers", "hop_timeout_s")
@@ -63,12 +59,14 @@ class Piece(_message.Message):
     def __init__(self, entries: _Optional[bytes] = ..., last: _Optional[bool] = ...) -> None: ...
 
 class ChainReply(_message.Message):
-    __slots__ = ("failed_node", "reason")
+    __slots__ = ("failed_node", "reason", "out_of_space")
     FAILED_NODE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
+    OUT_OF_SPACE_FIELD_NUMBER: _ClassVar[int]
     failed_node: str
     reason: str
-    def __init__(self, failed_node: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+    out_of_space: bool
+    def __init__(self, failed_node: _Optional[str] = ..., reason: _Optional[str] = ..., out_of_space: _Optional[bool] = ...) -> None: ...
 
 class Store(_message.Message):
     __slots__ = ("downstream", "max_bytes")
@@ -178,20 +176,6 @@ class Vote(_message.Message):
     torn: bool
     def __init__(self, length: _Optional[int] = ..., torn: _Optional[bool] = ...) -> None: ...
 
-class Cut(_message.Message):
-    __slots__ = ("length",)
-    LENGTH_FIELD_NUMBER: _ClassVar[int]
-    length: int
-    def __init__(self, length: _Optional[int] = ...) -> None: ...
-
-class Copy(_message.Message):
-    __slots__ = ("length", "sources")
-    LENGTH_FIELD_NUMBER: _ClassVar[int]
-    SOURCES_FIELD_NUMBER: _ClassVar[int]
-    length: int
-    sources: _containers.RepeatedCompositeFieldContainer[Peer]
-    def __init__(self, length: _Optional[int] = ..., sources: _Optional[_Iterable[_Union[Peer, _Mapping]]] = ...) -> None: ...
-
-class Delete(_message.Message):
+class StoreMetadata(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
