@@ -2,8 +2,10 @@
 
 import importlib
 import os
+import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,8 +16,11 @@ from dfs.settings import CONNECT_TIMEOUT_VARIABLE
 from dfs.units import parse_duration, parse_size
 
 _VERBOSE = "rackwise.verbose"
-_INTERRUPTED = 130
-_BROKEN_PIPE = 141
+_KILLED_BY = 128  # Plus the signal's number, as a shell reports it.
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM unwinds like Ctrl-C, so that partial files and running jobs are cleaned up."""
 
 
 class _Parsed(click.ParamType):  # type: ignore[type-arg]
@@ -81,6 +86,11 @@ class Commands(click.Group):
             _add_common_options(command)
         return command
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        signal.signal(signal.SIGTERM, _terminate)
+        warnings.showwarning = _show_warning
+        return super().__call__(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             result = super().invoke(ctx)
@@ -88,15 +98,23 @@ class Commands(click.Group):
             return result
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
-        except KeyboardInterrupt:
-            ctx.exit(_INTERRUPTED)
+        except KeyboardInterrupt as interrupt:
+            ctx.exit(_KILLED_BY + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT))
         except BrokenPipeError:
             # The reader has what it wanted, as in `dfs cat … | head`. Python flushes stdout again at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(_BROKEN_PIPE)
+            ctx.exit(_KILLED_BY + signal.SIGPIPE)
         except Exception as error:
             report_failure(error)
             ctx.exit(1)
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    click.echo(f"warning: {message}", err=True)
 
 
 def _add_common_options(command: click.Command) -> None:

@@ -32,6 +32,10 @@ class Meter:
         with self._lock:
             self.done += amount
 
+    def expect(self, amount: int) -> None:
+        with self._lock:
+            self.total = (self.total or 0) + amount
+
     def figures(self) -> str:
         show = format_size if self.in_bytes else str
         parts = [show(self.done) if self.total is None else f"{show(self.done)} of {show(self.total)}"]

@@ -20,6 +20,9 @@ from dfs.settings import TlsFiles
 from dfs.units import MIB
 
 _MAX_BUFFERS_PER_CALL = os.sysconf("SC_IOV_MAX")
+# A send that times out after moving some bytes reports only the bytes, which hides how long it has stalled.
+# Waiting in slices keeps the hidden part short, so that a chain blames the right node.
+_SEND_SLICES = 8
 
 
 class Transport:
@@ -30,15 +33,16 @@ class Transport:
         stream.setblocking(True)
 
     def set_timeout(self, timeout_s: float | None) -> None:
-        microseconds = 0 if timeout_s is None else max(int(timeout_s * 1e6), 1)
-        limit = struct.pack("ll", *divmod(microseconds, 1_000_000))
-        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, limit)
-        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, limit)
+        for option, slices in ((socket.SO_RCVTIMEO, 1), (socket.SO_SNDTIMEO, _SEND_SLICES)):
+            microseconds = 0 if timeout_s is None else max(int(timeout_s * 1e6 / slices), 1)
+            self._socket.setsockopt(
+                socket.SOL_SOCKET, option, struct.pack("ll", *divmod(microseconds, 10**6))
+            )
 
     def send(self, buffers: Sequence[memoryview]) -> None:
         pending, first = list(buffers), 0
         while first < len(pending):
-            sent = self._socket.sendmsg(pending[first : first + _MAX_BUFFERS_PER_CALL])
+            sent = _in_slices(self._socket.sendmsg, pending[first : first + _MAX_BUFFERS_PER_CALL])
             while first < len(pending) and sent >= len(pending[first]):
                 sent -= len(pending[first])
                 first += 1
@@ -72,7 +76,7 @@ class Transport:
         self._socket.close()
 
     def _send_some_of(self, descriptor: int, offset: int, length: int) -> int:
-        return os.sendfile(self.fileno(), descriptor, offset, length)
+        return _in_slices(os.sendfile, self.fileno(), descriptor, offset, length)
 
     def _receive_some(self, view: memoryview) -> int:
         return self._socket.recv_into(view, 0, socket.MSG_WAITALL)
@@ -135,6 +139,13 @@ def open_transport(stream: socket.socket, tls: TlsFiles | None, serving: bool) -
     stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     stream.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     return TlsTransport(stream, tls, serving) if tls else Transport(stream)
+
+
+def _in_slices(send: Callable[..., int], *arguments: Any) -> int:
+    for _ in range(_SEND_SLICES):
+        with contextlib.suppress(BlockingIOError):
+            return send(*arguments)
+    raise TimeoutError
 
 
 @functools.cache

@@ -1,0 +1,171 @@
+"""Daemons as processes of this machine, each in a session of its own.
+
+A pid is signalled only while its command line still names this cluster's folder for that daemon, so a pid
+file that outlived its process can never hit a stranger.
+"""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from cluster.backends import RunState
+from cluster.daemons import DaemonSpec
+from cluster.layout import Layout
+from dfs.daemon import READY
+from dfs.errors import RackwiseError
+from dfs.settings import CONNECT_TIMEOUT_VARIABLE, HOME_VARIABLE
+
+START_TIMEOUT_S = 90.0
+_STOP_GRACE_S = 10.0
+_ORPHAN_GRACE_S = 5.0
+
+
+class ProcessBackend:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._children: list[subprocess.Popen[bytes]] = []
+
+    def state(self, daemon: DaemonSpec) -> RunState:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if process := self._process(daemon):
+                return RunState.PAUSED if process.status() == psutil.STATUS_STOPPED else RunState.RUNNING
+        return RunState.STOPPED
+
+    def pid(self, daemon: DaemonSpec) -> int | None:
+        process = self._process(daemon)
+        return process.pid if process else None
+
+    def start(self, daemons: Sequence[DaemonSpec], unawaited: Sequence[DaemonSpec] = ()) -> None:
+        """Start those that are not running, and wait until they serve, except for the `unawaited`."""
+        with contextlib.ExitStack() as pipes:
+            starting = {}
+            for daemon in daemons:
+                if not self._process(daemon):
+                    pipe = self._spawn(daemon)
+                    pipes.callback(os.close, pipe)
+                    if daemon not in unawaited:
+                        starting[pipe] = daemon
+            self._await_ready(starting)
+
+    def kill(self, daemons: Sequence[DaemonSpec]) -> None:
+        self._end(daemons, signal.SIGKILL)
+
+    def stop(self, daemons: Sequence[DaemonSpec]) -> None:
+        self._end(daemons, signal.SIGTERM)
+
+    def pause(self, daemons: Sequence[DaemonSpec]) -> None:
+        roots = self._processes(daemons)
+        paused: set[psutil.Process] = set()
+        # A process can fork between being listed and being stopped.
+        while running := {*roots, *_descendants(roots)} - paused:
+            _signal(list(running), signal.SIGSTOP)
+            paused |= running
+
+    def resume(self, daemons: Sequence[DaemonSpec]) -> None:
+        roots = self._processes(daemons)
+        _signal([*roots, *_descendants(roots)], signal.SIGCONT)
+
+    def _end(self, daemons: Sequence[DaemonSpec], how: signal.Signals) -> None:
+        roots = self._processes(daemons)
+        descendants = _descendants(roots)
+        _signal(roots, how)
+        # A worker's children clean up after it, which they cannot do while paused.
+        _signal([*roots, *descendants], signal.SIGCONT)
+        for processes, grace_s in ((roots, _STOP_GRACE_S), (descendants, _ORPHAN_GRACE_S)):
+            stubborn = _wait_gone(processes, grace_s)
+            _signal(stubborn, signal.SIGKILL)
+            if stuck := _wait_gone(stubborn, START_TIMEOUT_S):
+                raise RackwiseError(f"process {stuck[0].pid} survives SIGKILL; its disk may be hanging")
+        self._children = [child for child in self._children if child.poll() is None]
+
+    def _spawn(self, daemon: DaemonSpec) -> int:
+        """Returns the pipe on which the daemon reports how its start went."""
+        layout = self._layout
+        layout.logs.mkdir(exist_ok=True)
+        layout.pids.mkdir(exist_ok=True)
+        environment = {**os.environ, HOME_VARIABLE: str(layout.home)}
+        environment.pop(CONNECT_TIMEOUT_VARIABLE, None)
+        pipe, daemons_end = os.pipe()
+        with open(daemons_end, "wb"), self._log(daemon, "stderr").open("wb") as stderr:
+            reporting = [f"--log={self._log(daemon, 'log')}", f"--ready-fd={daemons_end}"]
+            child = subprocess.Popen(
+                [sys.executable, *daemon.arguments(layout.home), *reporting],
+                stdin=subprocess.DEVNULL,
+                stdout=stderr,
+                stderr=stderr,
+                pass_fds=[daemons_end],
+                cwd=layout.root,
+                env=environment,
+                start_new_session=True,
+            )
+        self._children.append(child)
+        (layout.pids / daemon.label).write_text(str(child.pid))
+        return pipe
+
+    def _await_ready(self, starting: dict[int, DaemonSpec]) -> None:
+        poller = select.poll()
+        for pipe in starting:
+            poller.register(pipe, select.POLLIN)
+        while starting:
+            if not (events := poller.poll(START_TIMEOUT_S * 1000)):
+                late = ", ".join(daemon.label for daemon in starting.values())
+                raise RackwiseError(f"{late} did not become ready; the logs are in {self._layout.logs}")
+            for pipe, _ in events:
+                poller.unregister(pipe)
+                daemon = starting.pop(pipe)
+                if (report := os.read(pipe, 65536)) != READY:
+                    reason = report or self._log(daemon, "stderr").read_bytes()[-2000:].strip()
+                    raise RackwiseError(f"{daemon.label} did not start: {reason.decode(errors='replace')}")
+
+    def _log(self, daemon: DaemonSpec, suffix: str) -> Path:
+        return self._layout.logs / f"{daemon.label}.{suffix}"
+
+    def _processes(self, daemons: Sequence[DaemonSpec]) -> list[psutil.Process]:
+        return [process for daemon in daemons if (process := self._process(daemon))]
+
+    def _process(self, daemon: DaemonSpec) -> psutil.Process | None:
+        try:
+            process = psutil.Process(int((self._layout.pids / daemon.label).read_text()))
+            return process if f"--data-dir={daemon.data_dir}" in process.cmdline() else None
+        except (FileNotFoundError, ValueError, psutil.Error):
+            return None
+
+
+def _descendants(roots: Sequence[psutil.Process]) -> list[psutil.Process]:
+    found = []
+    for root in roots:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found += root.children(recursive=True)
+    return found
+
+
+def _signal(processes: Sequence[psutil.Process], number: signal.Signals) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+def _wait_gone(processes: Sequence[psutil.Process], timeout_s: float) -> list[psutil.Process]:
+    """Returns those still alive after `timeout_s`."""
+    deadline = time.monotonic() + timeout_s
+    while (alive := list(filter(_is_alive, processes))) and time.monotonic() < deadline:
+        time.sleep(0.005)
+    return alive
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        # The main thread turns zombie first; ports and locks are held until the last thread has gone.
+        return process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        )
+    except psutil.NoSuchProcess:
+        return False

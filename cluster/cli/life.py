@@ -1,0 +1,58 @@
+"""Bringing a cluster up and taking it away."""
+
+from typing import Any
+
+import click
+
+from cluster.local import LocalCluster
+from cluster.topology import Shape
+from dfs.commandline import DURATION, SIZE
+from dfs.errors import InvalidRequest
+
+_COUNT = click.IntRange(min=1)
+
+
+@click.command(epilog="Example: cluster up --racks 5 --chunk-size 8MiB")
+@click.option("--racks", type=_COUNT, help="[default: 3]")
+@click.option("--nodes-per-rack", type=_COUNT, help="[default: 2]")
+@click.option("--chunk-size", type=SIZE, help="At most 64MiB.  [default: 64MiB]")
+@click.option("--replication", type=_COUNT, help="Copies of each chunk.  [default: 3]")
+@click.option(
+    "--repair-delay", type=DURATION, help="How long a node may be away before copying.  [default: 30]"
+)
+@click.option("--slots", type=_COUNT, help="Tasks at once on a node.  [default: its share of the cores]")
+@click.option("--capacity", type=SIZE, help="The most that each disk holds.  [default: the machine's room]")
+def up(**flags: Any) -> None:
+    """Start a cluster on this machine, or bring back the one in this home. Returns when it is ready."""
+    shape = {field: value for field, value in flags.items() if value is not None}
+    try:
+        Shape(**shape)
+    except InvalidRequest as error:
+        raise click.UsageError(str(error)) from None
+    cluster = LocalCluster()
+    cluster.up(**shape)
+    topology = cluster.topology
+    click.echo(
+        f"The cluster is up: {len(topology.nodes)} nodes on {len(topology.racks)} racks, in {cluster.home}"
+    )
+
+
+@click.command(epilog="Example: cluster down")
+def down() -> None:
+    """Stop the cluster and keep its data; `cluster up` brings it back."""
+    cluster = LocalCluster()
+    cluster.down()
+    click.echo(f"The cluster is down; its data stays in {cluster.home}")
+
+
+@click.command(epilog="Example: cluster destroy --yes")
+@click.option("--yes", is_flag=True, help="Delete every file in the cluster, for good.")
+def destroy(yes: bool) -> None:
+    """Stop the cluster and delete its data."""
+    cluster = LocalCluster()
+    if not yes:
+        raise click.UsageError(
+            f"this deletes every file in the cluster in {cluster.home}; add --yes to do it"
+        )
+    cluster.destroy()
+    click.echo(f"The cluster in {cluster.home} is destroyed")

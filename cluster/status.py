@@ -1,0 +1,231 @@
+"""A cluster's health: what its masters say, set against which daemons run on this machine."""
+
+import contextlib
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from cluster.backends import RunState
+from cluster.daemons import DaemonSpec, Role
+from cluster.local import LocalCluster
+from dfs.client import Client
+from dfs.errors import RackwiseError, Unavailable
+from dfs.proto import master_pb2
+from mapred.proto import jobs_pb2
+
+_ANSWER_TIMEOUT_S = 5.0
+_LOCAL_STATES = {RunState.STOPPED: "down", RunState.PAUSED: "paused"}
+
+
+@dataclass(frozen=True)
+class MasterReport:
+    name: str
+    address: str
+    state: str
+    data_dir: str | None
+
+
+@dataclass(frozen=True)
+class NodeReport:
+    name: str
+    rack: str
+    state: str
+    """up, down, paused, suspect, draining or maintenance; unknown if no master answers."""
+    data_dir: str | None
+    used_bytes: int
+    free_bytes: int
+    disks: list[str]
+    slots: int
+    running_tasks: int
+
+
+@dataclass(frozen=True)
+class MetadataCopy:
+    node: str
+    rack: str
+    age_s: float
+    behind_s: float
+
+
+@dataclass
+class Status:
+    masters: list[MasterReport] = field(default_factory=list)
+    nodes: list[NodeReport] = field(default_factory=list)
+    metadata_copies: list[MetadataCopy] = field(default_factory=list)
+    chunks: int = 0
+    repair_backlog: int = 0
+    rebalancing: bool = False
+    running_jobs: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What could be found out; None where a master did not answer."""
+
+    local: Mapping[DaemonSpec, RunState]
+    filesystem: master_pb2.ClusterStatus | None
+    health: master_pb2.Health | None
+    jobs: jobs_pb2.MasterStatus | None
+
+    def local_state(self, role: Role, name: str | None = None) -> RunState | None:
+        states = (s for d, s in self.local.items() if d.role == role and name in (None, d.name))
+        return next(states, None)
+
+    def running(self, role: Role) -> set[str]:
+        return {d.name for d, state in self.local.items() if d.role == role and state == RunState.RUNNING}
+
+    @property
+    def runs_jobs(self) -> bool:
+        return not self.local or self.local_state(Role.MAPRED_MASTER) is not None
+
+
+def survey(cluster: LocalCluster) -> Survey:
+    settings = cluster.settings
+    local = cluster.run_states() if cluster.exists else {}
+    answering = {d.role for d, state in local.items() if state == RunState.RUNNING} if local else set(Role)
+    filesystem = health = jobs = None
+    if Role.DFS_MASTER in answering:
+        with Client.connect(settings) as client, contextlib.suppress(Unavailable):
+            filesystem = client.admin.status(timeout_s=_ANSWER_TIMEOUT_S)
+            health = client.admin.fsck()
+    if Role.MAPRED_MASTER in answering:
+        from mapred.client import JobClient
+
+        with contextlib.closing(JobClient(settings)) as job_client, contextlib.suppress(Unavailable):
+            jobs = job_client.describe(timeout_s=_ANSWER_TIMEOUT_S)
+    return Survey(local, filesystem, health, jobs)
+
+
+def status(cluster: LocalCluster) -> Status:
+    found = survey(cluster)
+    report = Status(_masters(cluster, found), _nodes(cluster, found))
+    members: list[MasterReport | NodeReport] = [*report.masters, *report.nodes]
+    report.problems = [f"{one.name} is {one.state}" for one in members if one.state not in ("up", "draining")]
+    report.problems += _worker_problems(report, found) + _filesystem_problems(found)
+    if found.jobs:
+        report.running_jobs = found.jobs.running_jobs
+    if filesystem := found.filesystem:
+        report.chunks = filesystem.chunks
+        report.repair_backlog = filesystem.repair_backlog
+        report.rebalancing = filesystem.rebalancing
+        report.metadata_copies = [
+            MetadataCopy(copy.node, copy.rack, time.time() - copy.taken_ms / 1000, copy.behind_ms / 1000)
+            for copy in filesystem.metadata_copies
+        ]
+    return report
+
+
+def wait_healthy(cluster: LocalCluster, timeout_s: float) -> None:
+    deadline = time.monotonic() + timeout_s
+    while unsettled := _unsettled(survey(cluster)):
+        if time.monotonic() > deadline:
+            raise RackwiseError(f"the cluster is not healthy after {timeout_s:g} s: {'; '.join(unsettled)}")
+        time.sleep(0.1)
+
+
+def _unsettled(found: Survey) -> list[str]:
+    if not found.filesystem or not found.health:
+        return ["the filesystem master does not answer"]
+    heard = {node.name for node in found.filesystem.nodes if node.state == "up"}
+    disputed = heard ^ found.running(Role.CHUNKSERVER)
+    if found.runs_jobs:
+        if not found.jobs or not found.jobs.leading:
+            return ["the job master does not answer"]
+        disputed |= {worker.name for worker in found.jobs.workers} ^ found.running(Role.WORKER)
+    return [f"a master has yet to hear about {name}" for name in sorted(disputed)] + _chunk_problems(
+        found.health
+    )
+
+
+def _masters(cluster: LocalCluster, found: Survey) -> list[MasterReport]:
+    settings = cluster.settings
+    masters = [("dfs-master", Role.DFS_MASTER, settings.dfs_masters[0], bool(found.filesystem))]
+    if found.runs_jobs:
+        leads = bool(found.jobs and found.jobs.leading)
+        masters.append(("mapred-master", Role.MAPRED_MASTER, settings.mapred_masters[0], leads))
+    return [
+        MasterReport(
+            name,
+            address,
+            _local_fault(found, role, name) or ("up" if answers else "not answering"),
+            str(cluster.layout.data_dir(name)) if found.local else None,
+        )
+        for name, role, address, answers in masters
+    ]
+
+
+def _nodes(cluster: LocalCluster, found: Survey) -> list[NodeReport]:
+    heard = {node.name: node for node in found.filesystem.nodes} if found.filesystem else {}
+    workers = {worker.name: worker for worker in found.jobs.workers} if found.jobs else {}
+    racks = {daemon.name: daemon.rack for daemon in found.local if daemon.role == Role.CHUNKSERVER}
+    reports = []
+    for name in {**racks, **heard}:
+        node = heard.get(name) or master_pb2.NodeStatus(state="dead" if found.filesystem else "unknown")
+        worker = workers.get(name) or jobs_pb2.WorkerStatus()
+        reports.append(
+            NodeReport(
+                name=name,
+                rack=racks.get(name) or node.rack,
+                state=_node_state(node, _local_fault(found, Role.CHUNKSERVER, name)),
+                data_dir=str(cluster.layout.data_dir(name)) if name in racks else None,
+                used_bytes=node.used_bytes,
+                free_bytes=node.free_bytes,
+                disks=[disk.path for disk in node.disks],
+                slots=worker.slots,
+                running_tasks=len(worker.attempts),
+            )
+        )
+    return sorted(reports, key=lambda report: (report.rack, report.name))
+
+
+def _node_state(node: master_pb2.NodeStatus, local_fault: str | None) -> str:
+    if node.maintenance_until_ms:
+        return "maintenance"
+    if local_fault:
+        return local_fault
+    if node.state == "up" and node.draining:
+        return "draining"
+    return "down" if node.state == "dead" else node.state
+
+
+def _local_fault(found: Survey, role: Role, name: str) -> str | None:
+    return _LOCAL_STATES.get(found.local_state(role, name) or RunState.RUNNING)
+
+
+def _worker_problems(report: Status, found: Survey) -> list[str]:
+    if not found.jobs or not found.jobs.leading:
+        return []
+    return [
+        f"the worker of {node.name} is {_local_fault(found, Role.WORKER, node.name) or 'not registered'}"
+        for node in report.nodes
+        if node.state == "up" and (not node.slots or _local_fault(found, Role.WORKER, node.name))
+    ]
+
+
+def _filesystem_problems(found: Survey) -> list[str]:
+    if not found.filesystem or not found.health:
+        return []
+    problems = [
+        f"disk {disk.path} of {node.name} has failed"
+        for node in found.filesystem.nodes
+        for disk in node.disks
+        if disk.failed
+    ]
+    if found.filesystem.collection_paused:
+        problems.append(
+            "after a restore, no space is reclaimed: "
+            "look at `dfs fsck --orphans`, then run `cluster restore --confirm`"
+        )
+    return problems + _chunk_problems(found.health)
+
+
+def _chunk_problems(health: master_pb2.Health) -> list[str]:
+    counts = {
+        "missing": health.missing,
+        "corrupt": health.corrupt,
+        "under-replicated": health.under_replicated,
+        "on too few racks": health.misplaced,
+    }
+    problems = [f"{count} of {health.chunks} chunks are {what}" for what, count in counts.items() if count]
+    return [*problems, "the master is waiting for nodes to report"] if health.safe_mode else problems
