@@ -4,7 +4,7 @@
     for instruction in scheduler.handle(event, now_s): ...
     scheduler.wake_at_s     # when to send a Tick, or None
     scheduler.status(job)   # a JobStatus, while the job runs
-    scheduler.slots         # of all live workers, for plan_splits
+    plan_splits(files, scheduler.slots_for(files), chunk_bytes)   # to answer PlanMaps
 
 The job master, the tests and the simulator all drive this same code.
 """

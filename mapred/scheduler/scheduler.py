@@ -5,6 +5,7 @@ come free. A job that would rather wait for a better place lets the next job hav
 """
 
 import heapq
+from collections.abc import Iterable
 from typing import Any
 
 from mapred.scheduler import events
@@ -12,6 +13,7 @@ from mapred.scheduler.attempts import Attempts
 from mapred.scheduler.facts import JobStatus, Winner
 from mapred.scheduler.instructions import Instruction, JobFailed, JobSucceeded, Record
 from mapred.scheduler.job import Job
+from mapred.scheduler.splits import InputFile
 from mapred.scheduler.stage import Stage
 from mapred.scheduler.tasks import Attempt, Task, TaskState
 from mapred.scheduler.validation import validate
@@ -19,6 +21,8 @@ from mapred.scheduler.workers import Worker
 
 # A worker that dies is often first noticed by a failed fetch, so these get more tries than errors do.
 MAX_FETCH_FAILURES = 10
+# Up to this many slots get work from any input that is large enough, wherever it lies.
+SMALL_CLUSTER_SLOTS = 32
 
 
 class Scheduler:
@@ -46,6 +50,12 @@ class Scheduler:
         return min(
             (time_s for time_s in times_s if time_s is not None and time_s > self._now_s), default=None
         )
+
+    def slots_for(self, files: Iterable[InputFile]) -> int:
+        """How many slots to cut this input for: on a large cluster, only those that can read it locally."""
+        nodes = {place.node for file in files for extent in file.extents for place in extent.replicas}
+        local_slots = sum(self._pool.live[node].slots for node in nodes if node in self._pool.live)
+        return max(local_slots, min(self.slots, SMALL_CLUSTER_SLOTS))
 
     def status(self, job: str) -> JobStatus:
         """Raises KeyError for a job that has ended."""

@@ -1,7 +1,7 @@
 import tracemalloc
 
 from dfs.units import MIB
-from mapred.scheduler import Phase, Scheduler, Winner
+from mapred.scheduler import InputExtent, InputFile, Phase, Place, Scheduler, Winner
 from mapred.scheduler import events as ev
 from mapred.scheduler import instructions as ins
 from mapred.scheduler.job import REJOIN_S
@@ -34,6 +34,14 @@ def test_a_job_with_no_input_succeeds():
     driver = Driver()
     driver.submit([])
     assert driver.outcome().outputs == ()
+
+
+def test_input_is_cut_for_every_slot_of_a_small_cluster_but_only_the_local_ones_of_a_large_one():
+    def slots_for(holders, nodes):
+        files = [InputFile([InputExtent(MIB, (Place(f"a{n}", "a"),)) for n in range(holders)])]
+        return Driver(*(f"a{n}" for n in range(nodes)), slots=2).scheduler.slots_for(files)
+
+    assert [slots_for(3, 6), slots_for(3, 100), slots_for(30, 100)] == [12, 32, 60]
 
 
 def test_status_counts_running_attempts():
