@@ -1,0 +1,1 @@
+"""The job master: the threads, streams and storage around the pure scheduler."""

@@ -1,0 +1,138 @@
+"""What the engine is given in a task process: input and output in the filesystem, runs on workers' disks."""
+
+import os
+import shutil
+from pathlib import Path
+
+from google.protobuf.message import Message
+
+from dfs.client import Client
+from dfs.errors import Corrupt
+from dfs.net.bulk import ConnectionPool
+from dfs.net.caller import Reply
+from dfs.proto.wire_pb2 import Empty
+from dfs.units import MIB
+from mapred.layout import JobFolder
+from mapred.proto import jobs_pb2 as pb
+from mapred.proto.task_pb2 import Run, TaskResult
+from mapred.task.host import Sink
+from mapred.worker.node import Node
+from mapred.worker.sources import PieceSources
+from mapred.worker.vitals import Vitals
+
+_FETCH_BYTES = 64 * MIB
+
+
+class RelayCaller:
+    """Reaches the filesystem master through the worker, since a forked process must not use gRPC."""
+
+    def __init__(self, pool: ConnectionPool, worker_address: str) -> None:
+        self._pool = pool
+        self._worker_address = worker_address
+
+    def call(
+        self, method: str, request: Message, reply_type: type[Reply], *, timeout_s: float | None = None
+    ) -> Reply:
+        header = pb.WorkerRequest(relay=pb.RelayCall(method=method, timeout_s=timeout_s))
+        with self._pool.connection(self._worker_address) as connection:
+            connection.set_timeout(None)  # The worker keeps the time, and this process dies with it.
+            connection.send(header, request.SerializeToString())
+            connection.receive(Empty)
+            return reply_type.FromString(bytes(connection.read_payload()))
+
+
+class Services:
+    """What the attempts of one process share."""
+
+    def __init__(self, node: Node, vitals: Vitals, folder: Path) -> None:
+        self.node = node
+        self.vitals = vitals
+        self.folder = folder
+        self.pool = ConnectionPool(node.credentials)
+        self.filesystem = Client(
+            RelayCaller(self.pool, node.address),
+            node.credentials,
+            local_node=node.name,
+            local_rack=node.rack,
+            local_disks=node.disks,
+        )
+
+
+class _Output:
+    def __init__(self, filesystem: Client, path: str) -> None:
+        writer = filesystem.create(path)
+        self.write = writer.write
+        self.close = writer.commit
+
+
+class AttemptHost:
+    """A `TaskHost`. What a failed attempt leaves open goes with its process, which is not used again."""
+
+    def __init__(self, services: Services, assignment: pb.Assignment) -> None:
+        self._services = services
+        self._node = services.node
+        self._attempt = assignment.attempt
+        self._spec = assignment.spec
+        self._scratch: Path | None = None
+        self._read_before = self._bytes_read()
+        self.open_input = PieceSources(services.filesystem, assignment).open
+        self.report_progress = services.vitals.beat
+        self.mark_record = services.vitals.mark_record
+
+    @property
+    def scratch_dir(self) -> Path:
+        scratch = self._scratch = self._services.folder / "scratch"
+        scratch.mkdir(exist_ok=True)
+        return scratch
+
+    def create_output(self, name: str) -> Sink:
+        return _Output(self._services.filesystem, JobFolder(self._spec.job_id).output_of(self._attempt, name))
+
+    def create_run(self) -> Sink:
+        path = self._node.run_path(self._spec.job_id, self._spec.step, self._attempt)
+        try:
+            return open(path, "wb")
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            return open(path, "wb")
+
+    def read_run(self, run: Run, offset: int, length_bytes: int) -> bytearray:
+        buffer = bytearray(length_bytes)
+        read = self._read_local_run if run.node == self._node.name else self._read_remote_run
+        for start in range(0, length_bytes, _FETCH_BYTES):
+            read(run, offset + start, memoryview(buffer)[start : start + _FETCH_BYTES])
+        return buffer
+
+    def finish(self, result: TaskResult) -> pb.AttemptEnd:
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        node, rack, remote = (
+            now - then for now, then in zip(self._bytes_read(), self._read_before, strict=True)
+        )
+        return pb.AttemptEnd(result=result, bytes_read=pb.Tiers(node=node, rack=rack, remote=remote))
+
+    def _bytes_read(self) -> tuple[int, int, int]:
+        counts = self._services.filesystem.bytes_read
+        return counts.node, counts.rack, counts.remote
+
+    def _read_local_run(self, run: Run, offset: int, buffer: memoryview) -> None:
+        path = self._node.run_path(self._spec.job_id, self._spec.step, int(run.name))
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            if os.preadv(descriptor, [buffer], offset) < len(buffer):
+                raise Corrupt(f"{path} is shorter than it was written")
+        finally:
+            os.close(descriptor)
+
+    def _read_remote_run(self, run: Run, offset: int, buffer: memoryview) -> None:
+        read = pb.ReadRun(
+            job=self._spec.job_id,
+            step=self._spec.step,
+            attempt=int(run.name),
+            offset=offset,
+            length=len(buffer),
+        )
+        with self._services.pool.connection(run.address) as connection:
+            connection.send(pb.WorkerRequest(read_run=read))
+            connection.receive(Empty)
+            connection.read_into(buffer)
