@@ -41,9 +41,9 @@ class Block:
         line = self.line and self.line + self.data.count(b"\n", 0, position)
         return Place(self.path, self.offset + position, line)
 
-    def after(self, position: int) -> "Block":
-        line = self.line and self.line + self.data.count(b"\n", 0, position)
-        return Block(self.data[position:], self.path, self.offset + position, line)
+    def part(self, start: int, end: int | None = None) -> "Block":
+        line = self.line and self.line + self.data.count(b"\n", 0, start)
+        return Block(self.data[start:end], self.path, self.offset + start, line)
 
 
 class Joined:
@@ -68,6 +68,10 @@ class Joined:
         except UnicodeDecodeError as error:
             near = self.data[max(self.data.rfind(b"\n", 0, error.start) + 1, error.start - 30) :]
             raise not_text(self.place(error.start), self._encoding, near.partition(b"\n")[0]) from None
+
+    def recode(self, lines: bytes) -> bytes:
+        """Some of these lines, already validated, as UTF-8."""
+        return lines if self._encoding == "utf-8" else lines.decode(self._encoding).encode()
 
     def utf8(self, *, validate: bool = True) -> bytes:
         if self._encoding != "utf-8":
@@ -195,8 +199,8 @@ class LineCutter:
                 # A file with no LF at all ends its lines with CR, as old Macs and their Excel do.
                 block.data = as_stored.removesuffix(b"\r").replace(b"\r", b"\n") + b"\n"
             if as_stored.startswith(BOM_UTF8):
-                block = block.after(len(block.data) if as_stored == BOM_UTF8 else len(BOM_UTF8))
-        return block.after(block.data.find(b"\n") + 1) if self._skip_header else block
+                block = block.part(len(block.data) if as_stored == BOM_UTF8 else len(BOM_UTF8))
+        return block.part(block.data.find(b"\n") + 1) if self._skip_header else block
 
 
 def _rest_of_line(source: Source, offset: int) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from mapred.formats.writing import Column
 
 # 64-bit offsets: a batch of output has no limit on its size.
 BYTES = pa.large_binary()
+
+_NEEDS_ESCAPE = re.compile(rb'[\0-\x1f"\\]')
 
 
 def _plain(value: object) -> object:
@@ -78,7 +81,7 @@ def _objects_as_text(objects: list[Any]) -> Any:
         if kinds <= {str, bytes, type(None)}:
             return pa.array(objects, BYTES)
         if kinds <= {int, float, bool}:
-            return pa.array(to_json(objects)[1:-1].split(b", "), BYTES)
+            return as_json(objects)
         return pa.array([_object_as_text(value) for value in objects], BYTES)
     except UnicodeEncodeError as error:
         raise BadOutput(
@@ -93,6 +96,22 @@ def _object_as_text(value: object) -> object:
     if isinstance(value, datetime.date | datetime.time | decimal.Decimal):
         return _plain(value)
     return to_json(value)
+
+
+def as_json(column: Column) -> Any:
+    """Every cell as JSON."""
+    if not isinstance(column, list):
+        column = as_array(column)
+        if pa.types.is_integer(column.type):
+            return as_text(column).fill_null(b"null")
+        if is_text(column.type) and not _NEEDS_ESCAPE.search(concatenated(text := column.cast(BYTES))):
+            return pc.binary_join_element_wise(literal(b'"'), text, literal(b'"'), literal(b"")).fill_null(
+                b"null"
+            )
+        column = column.to_pylist()
+    if set(map(type, column)) <= {int, float, bool, type(None)}:
+        return pa.array(to_json(column)[1:-1].split(b", "), BYTES)
+    return pa.array(list(map(to_json, column)), BYTES)
 
 
 def literal(data: bytes) -> Any:

@@ -23,7 +23,7 @@ class Place:
     offset: int
     # Known only near the top of a file: a split cannot count the lines before it.
     line: int | None = None
-    # Parquet: `offset` is that of the row group, and this is the row's number in the file, from 1.
+    # Parquet: `offset` lies in the row group, and this is the row's number in the file, from 1.
     row: int | None = None
 
     def __str__(self) -> str:

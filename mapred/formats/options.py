@@ -168,6 +168,8 @@ _CSV_OPTIONS: dict[str, _Parser] = {
     "skip_rows": _row_count,
     "decimal": _one_of({".": ".", ",": ","}),
     "max_quoted_size": _size,
+    "skip_pattern": str,
+    "missing": _names,
     "names": _names,
     "types": _types,
 }

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1amapred/proto/formats.proto\x12\x10rackwise.formats\"B\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12*\n\x04type\x18\x02 \x01(\x0e\x32\x1c.rackwise.formats.ColumnType\"\xf5\x02\n\nCsvDialect\x12\x11\n\tdelimiter\x18\x01 \x01(\t\x12\x12\n\x05quote\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06header\x18\x03 \x01(\x08H\x01\x88\x01\x01\x12\x11\n\tskip_rows\x18\x04 \x01(\r\x12\x0f\n\x07\x64\x65\x63imal\x18\x05 \x01(\t\x12\x18\n\x10max_quoted_bytes\x18\x06 \x01(\x04\x12\r\n\x05names\x18\x07 \x03(\t\x12\x36\n\x05types\x18\x08 \x03(\x0b\x32\'.rackwise.formats.CsvDialect.TypesEntry\x12)\n\x07\x63olumns\x18\t \x03(\x0b\x32\x18.rackwise.formats.Column\x12\x1a\n\x12\x64\x65limiter_inferred\x18\n \x01(\x08\x1aJ\n\nTypesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12+\n\x05value\x18\x02 \x01(\x0e\x32\x1c.rackwise.formats.ColumnType:\x02\x38\x01\x42\x08\n\x06_quoteB\t\n\x07_header\"\x8c\x02\n\tInputSpec\x12(\n\x06\x66ormat\x18\x01 \x01(\x0e\x32\x18.rackwise.formats.Format\x12-\n\tline_mode\x18\x02 \x01(\x0e\x32\x1a.rackwise.formats.LineMode\x12\x10\n\x08\x65ncoding\x18\x03 \x01(\t\x12\x13\n\x0bskip_header\x18\x04 \x01(\x08\x12\x18\n\x10max_record_bytes\x18\x05 \x01(\x04\x12\x14\n\x0crecord_bytes\x18\x06 \x01(\x04\x12\x0f\n\x07\x63olumns\x18\x07 \x03(\t\x12)\n\x03\x63sv\x18\x08 \x01(\x0b\x32\x1c.rackwise.formats.CsvDialect\x12\x13\n\x0bjson_schema\x18\t \x01(\x0c\"\x9e\x02\n\nOutputSpec\x12(\n\x06\x66ormat\x18\x01 \x01(\x0e\x32\x18.rackwise.formats.Format\x12\x13\n\x0b\x63ompression\x18\x02 \x01(\t\x12\x11\n\tdelimiter\x18\x03 \x01(\t\x12\x13\n\x0bomit_header\x18\x04 \x01(\x08\x12\x0f\n\x07\x63olumns\x18\x05 \x03(\t\x12\x36\n\x05types\x18\x06 \x03(\x0b\x32\'.rackwise.formats.OutputSpec.TypesEntry\x12\x14\n\x0crecord_bytes\x18\x07 \x01(\x04\x1aJ\n\nTypesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12+\n\x05value\x18\x02 \x01(\x0e\x32\x1c.rackwise.formats.ColumnType:\x02\x38\x01*>\n\x06\x46ormat\x12\x08\n\x04TEXT\x10\x00\x12\x07\n\x03\x43SV\x10\x01\x12\t\n\x05JSONL\x10\x02\x12\x0b\n\x07PARQUET\x10\x03\x12\t\n\x05\x46IXED\x10\x04*/\n\x08LineMode\x12\x0b\n\x07\x44\x45\x43ODED\x10\x00\x12\r\n\tUNDECODED\x10\x01\x12\x07\n\x03RAW\x10\x02*6\n\nColumnType\x12\n\n\x06STRING\x10\x00\x12\x07\n\x03INT\x10\x01\x12\t\n\x05\x46LOAT\x10\x02\x12\x08\n\x04\x42OOL\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1amapred/proto/formats.proto\x12\x10rackwise.formats\"B\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12*\n\x04type\x18\x02 \x01(\x0e\x32\x1c.rackwise.formats.ColumnType\"\xcb\x03\n\nCsvDialect\x12\x11\n\tdelimiter\x18\x01 \x01(\t\x12\x12\n\x05quote\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06header\x18\x03 \x01(\x08H\x01\x88\x01\x01\x12\x11\n\tskip_rows\x18\x04 \x01(\r\x12\x0f\n\x07\x64\x65\x63imal\x18\x05 \x01(\t\x12\x18\n\x10max_quoted_bytes\x18\x06 \x01(\x04\x12\r\n\x05names\x18\x07 \x03(\t\x12\x36\n\x05types\x18\x08 \x03(\x0b\x32\'.rackwise.formats.CsvDialect.TypesEntry\x12)\n\x07\x63olumns\x18\t \x03(\x0b\x32\x18.rackwise.formats.Column\x12\x1a\n\x12\x64\x65limiter_inferred\x18\n \x01(\x08\x12\x19\n\x0cskip_pattern\x18\x0b \x01(\tH\x02\x88\x01\x01\x12\x0f\n\x07missing\x18\x0c \x03(\t\x12\x17\n\x0fheader_inferred\x18\r \x01(\x08\x1aJ\n\nTypesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12+\n\x05value\x18\x02 \x01(\x0e\x32\x1c.rackwise.formats.ColumnType:\x02\x38\x01\x42\x08\n\x06_quoteB\t\n\x07_headerB\x0f\n\r_skip_pattern\"\xa9\x02\n\tInputSpec\x12(\n\x06\x66ormat\x18\x01 \x01(\x0e\x32\x18.rackwise.formats.Format\x12-\n\tline_mode\x18\x02 \x01(\x0e\x32\x1a.rackwise.formats.LineMode\x12\x10\n\x08\x65ncoding\x18\x03 \x01(\t\x12\x13\n\x0bskip_header\x18\x04 \x01(\x08\x12\x18\n\x10max_record_bytes\x18\x05 \x01(\x04\x12\x14\n\x0crecord_bytes\x18\x06 \x01(\x04\x12\x0f\n\x07\x63olumns\x18\x07 \x03(\t\x12)\n\x03\x63sv\x18\x08 \x01(\x0b\x32\x1c.rackwise.formats.CsvDialect\x12\x13\n\x0bjson_schema\x18\t \x01(\x0c\x12\x1b\n\x13json_schema_problem\x18\n \x01(\t\"\x9e\x02\n\nOutputSpec\x12(\n\x06\x66ormat\x18\x01 \x01(\x0e\x32\x18.rackwise.formats.Format\x12\x13\n\x0b\x63ompression\x18\x02 \x01(\t\x12\x11\n\tdelimiter\x18\x03 \x01(\t\x12\x13\n\x0bomit_header\x18\x04 \x01(\x08\x12\x0f\n\x07\x63olumns\x18\x05 \x03(\t\x12\x36\n\x05types\x18\x06 \x03(\x0b\x32\'.rackwise.formats.OutputSpec.TypesEntry\x12\x14\n\x0crecord_bytes\x18\x07 \x01(\x04\x1aJ\n\nTypesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12+\n\x05value\x18\x02 \x01(\x0e\x32\x1c.rackwise.formats.ColumnType:\x02\x38\x01*>\n\x06\x46ormat\x12\x08\n\x04TEXT\x10\x00\x12\x07\n\x03\x43SV\x10\x01\x12\t\n\x05JSONL\x10\x02\x12\x0b\n\x07PARQUET\x10\x03\x12\t\n\x05\x46IXED\x10\x04*/\n\x08LineMode\x12\x0b\n\x07\x44\x45\x43ODED\x10\x00\x12\r\n\tUNDECODED\x10\x01\x12\x07\n\x03RAW\x10\x02*6\n\nColumnType\x12\n\n\x06STRING\x10\x00\x12\x07\n\x03INT\x10\x01\x12\t\n\x05\x46LOAT\x10\x02\x12\x08\n\x04\x42OOL\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,22 +35,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CSVDIALECT_TYPESENTRY']._serialized_options = b'8\001'
   _globals['_OUTPUTSPEC_TYPESENTRY']._loaded_options = None
   _globals['_OUTPUTSPEC_TYPESENTRY']._serialized_options = b'8\001'
-  _globals['_FORMAT']._serialized_start=1052
-  _globals['_FORMAT']._serialized_end=1114
-  _globals['_LINEMODE']._serialized_start=1116
-  _globals['_LINEMODE']._serialized_end=1163
-  _globals['_COLUMNTYPE']._serialized_start=1165
-  _globals['_COLUMNTYPE']._serialized_end=1219
+  _globals['_FORMAT']._serialized_start=1167
+  _globals['_FORMAT']._serialized_end=1229
+  _globals['_LINEMODE']._serialized_start=1231
+  _globals['_LINEMODE']._serialized_end=1278
+  _globals['_COLUMNTYPE']._serialized_start=1280
+  _globals['_COLUMNTYPE']._serialized_end=1334
   _globals['_COLUMN']._serialized_start=48
   _globals['_COLUMN']._serialized_end=114
   _globals['_CSVDIALECT']._serialized_start=117
-  _globals['_CSVDIALECT']._serialized_end=490
-  _globals['_CSVDIALECT_TYPESENTRY']._serialized_start=395
-  _globals['_CSVDIALECT_TYPESENTRY']._serialized_end=469
-  _globals['_INPUTSPEC']._serialized_start=493
-  _globals['_INPUTSPEC']._serialized_end=761
-  _globals['_OUTPUTSPEC']._serialized_start=764
-  _globals['_OUTPUTSPEC']._serialized_end=1050
-  _globals['_OUTPUTSPEC_TYPESENTRY']._serialized_start=395
-  _globals['_OUTPUTSPEC_TYPESENTRY']._serialized_end=469
+  _globals['_CSVDIALECT']._serialized_end=576
+  _globals['_CSVDIALECT_TYPESENTRY']._serialized_start=464
+  _globals['_CSVDIALECT_TYPESENTRY']._serialized_end=538
+  _globals['_INPUTSPEC']._serialized_start=579
+  _globals['_INPUTSPEC']._serialized_end=876
+  _globals['_OUTPUTSPEC']._serialized_start=879
+  _globals['_OUTPUTSPEC']._serialized_end=1165
+  _globals['_OUTPUTSPEC_TYPESENTRY']._serialized_start=464
+  _globals['_OUTPUTSPEC_TYPESENTRY']._serialized_end=538
 # @@protoc_insertion_point(module_scope)

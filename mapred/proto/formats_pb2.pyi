@@ -49,7 +49,7 @@ class Column(_message.Message):
     def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[ColumnType, str]] = ...) -> None: ...
 
 class CsvDialect(_message.Message):
-    __slots__ = ("delimiter", "quote", "header", "skip_rows", "decimal", "max_quoted_bytes", "names", "types", "columns", "delimiter_inferred")
+    __slots__ = ("delimiter", "quote", "header", "skip_rows", "decimal", "max_quoted_bytes", "names", "types", "columns", "delimiter_inferred", "skip_pattern", "missing", "header_inferred")
     class TypesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -67,6 +67,9 @@ class CsvDialect(_message.Message):
     TYPES_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     DELIMITER_INFERRED_FIELD_NUMBER: _ClassVar[int]
+    SKIP_PATTERN_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FIELD_NUMBER: _ClassVar[int]
+    HEADER_INFERRED_FIELD_NUMBER: _ClassVar[int]
     delimiter: str
     quote: str
     header: bool
@@ -77,10 +80,13 @@ class CsvDialect(_message.Message):
     types: _containers.ScalarMap[str, ColumnType]
     columns: _containers.RepeatedCompositeFieldContainer[Column]
     delimiter_inferred: bool
-    def __init__(self, delimiter: _Optional[str] = ..., quote: _Optional[str] = ..., header: _Optional[bool] = ..., skip_rows: _Optional[int] = ..., decimal: _Optional[str] = ..., max_quoted_bytes: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ..., types: _Optional[_Mapping[str, ColumnType]] = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., delimiter_inferred: _Optional[bool] = ...) -> None: ...
+    skip_pattern: str
+    missing: _containers.RepeatedScalarFieldContainer[str]
+    header_inferred: bool
+    def __init__(self, delimiter: _Optional[str] = ..., quote: _Optional[str] = ..., header: _Optional[bool] = ..., skip_rows: _Optional[int] = ..., decimal: _Optional[str] = ..., max_quoted_bytes: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ..., types: _Optional[_Mapping[str, ColumnType]] = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., delimiter_inferred: _Optional[bool] = ..., skip_pattern: _Optional[str] = ..., missing: _Optional[_Iterable[str]] = ..., header_inferred: _Optional[bool] = ...) -> None: ...
 
 class InputSpec(_message.Message):
-    __slots__ = ("format", "line_mode", "encoding", "skip_header", "max_record_bytes", "record_bytes", "columns", "csv", "json_schema")
+    __slots__ = ("format", "line_mode", "encoding", "skip_header", "max_record_bytes", "record_bytes", "columns", "csv", "json_schema", "json_schema_problem")
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     LINE_MODE_FIELD_NUMBER: _ClassVar[int]
     ENCODING_FIELD_NUMBER: _ClassVar[int]
@@ -90,6 +96,7 @@ class InputSpec(_message.Message):
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     CSV_FIELD_NUMBER: _ClassVar[int]
     JSON_SCHEMA_FIELD_NUMBER: _ClassVar[int]
+    JSON_SCHEMA_PROBLEM_FIELD_NUMBER: _ClassVar[int]
     format: Format
     line_mode: LineMode
     encoding: str
@@ -99,7 +106,8 @@ class InputSpec(_message.Message):
     columns: _containers.RepeatedScalarFieldContainer[str]
     csv: CsvDialect
     json_schema: bytes
-    def __init__(self, format: _Optional[_Union[Format, str]] = ..., line_mode: _Optional[_Union[LineMode, str]] = ..., encoding: _Optional[str] = ..., skip_header: _Optional[bool] = ..., max_record_bytes: _Optional[int] = ..., record_bytes: _Optional[int] = ..., columns: _Optional[_Iterable[str]] = ..., csv: _Optional[_Union[CsvDialect, _Mapping]] = ..., json_schema: _Optional[bytes] = ...) -> None: ...
+    json_schema_problem: str
+    def __init__(self, format: _Optional[_Union[Format, str]] = ..., line_mode: _Optional[_Union[LineMode, str]] = ..., encoding: _Optional[str] = ..., skip_header: _Optional[bool] = ..., max_record_bytes: _Optional[int] = ..., record_bytes: _Optional[int] = ..., columns: _Optional[_Iterable[str]] = ..., csv: _Optional[_Union[CsvDialect, _Mapping]] = ..., json_schema: _Optional[bytes] = ..., json_schema_problem: _Optional[str] = ...) -> None: ...
 
 class OutputSpec(_message.Message):
     __slots__ = ("format", "compression", "delimiter", "omit_header", "columns", "types", "record_bytes")
