@@ -58,10 +58,12 @@ class ChunkLocation(_message.Message):
     def __init__(self, chunk_id: _Optional[int] = ..., sealed: _Optional[bool] = ..., length: _Optional[int] = ..., replicas: _Optional[_Iterable[_Union[Replica, _Mapping]]] = ..., fallbacks: _Optional[_Iterable[_Union[Replica, _Mapping]]] = ..., replication: _Optional[int] = ...) -> None: ...
 
 class ChunkLocations(_message.Message):
-    __slots__ = ("chunks",)
+    __slots__ = ("chunks", "chunk_size")
     CHUNKS_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_SIZE_FIELD_NUMBER: _ClassVar[int]
     chunks: _containers.RepeatedCompositeFieldContainer[ChunkLocation]
-    def __init__(self, chunks: _Optional[_Iterable[_Union[ChunkLocation, _Mapping]]] = ...) -> None: ...
+    chunk_size: int
+    def __init__(self, chunks: _Optional[_Iterable[_Union[ChunkLocation, _Mapping]]] = ..., chunk_size: _Optional[int] = ...) -> None: ...
 
 class ChunkIds(_message.Message):
     __slots__ = ("chunk_ids",)
@@ -495,14 +497,6 @@ class SealRequest(_message.Message):
     chunk_id: int
     avoid: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, chunk_id: _Optional[int] = ..., avoid: _Optional[_Iterable[str]] = ...) -> None: ...
-
-class DoubtRequest(_message.Message):
-    __slots__ = ("chunk_id", "node")
-    CHUNK_ID_FIELD_NUMBER: _ClassVar[int]
-    NODE_FIELD_NUMBER: _ClassVar[int]
-    chunk_id: int
-    node: str
-    def __init__(self, chunk_id: _Optional[int] = ..., node: _Optional[str] = ...) -> None: ...
 
 class Lease(_message.Message):
     __slots__ = ("name", "number", "holder", "expires_ms")
