@@ -1,8 +1,8 @@
 """gzip, bzip2, zstd and xz streams. Every member of a file is read, and one that is cut short fails."""
 
+import bz2
 import gzip
 import lzma
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ from mapred.formats.source import Source, SourceFile
 
 SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "zstd": ".zst", "xz": ".xz"}
 _BY_EXTENSION = {suffix[1:]: name for name, suffix in SUFFIXES.items()} | {"gzip": "gzip", "zstd": "zstd"}
-_ARROW_NAMES = {"gzip": "gzip", "bzip2": "bz2", "zstd": "zstd"}
+_DECOMPRESSORS: dict[str, Callable[[], Any]] = {"bzip2": bz2.BZ2Decompressor, "xz": lzma.LZMADecompressor}
 _READ_BYTES = 1 << 20
 _GZIP_LEVEL = 6
 
@@ -29,8 +29,11 @@ def decompress(source: Source, step_bytes: int = _READ_BYTES) -> Iterator[bytes]
     try:
         if not source.size:
             raise EOFError("it is empty")
-        yield from _xz_members(file, step_bytes) if name == "xz" else _arrow_members(file, name, step_bytes)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if name in _DECOMPRESSORS:
+            yield from _members(file, _DECOMPRESSORS[name], step_bytes)
+        else:
+            yield from _arrow_members(file, name, step_bytes)
+    except (OSError, EOFError, lzma.LZMAError) as error:
         raise file.blame(error, f"is truncated, damaged or not {name} at all") from None
 
 
@@ -38,20 +41,20 @@ def _arrow_members(file: SourceFile, name: str, step_bytes: int) -> Iterator[byt
     import pyarrow as pa
 
     buffered = pa.BufferedInputStream(pa.PythonFile(file, mode="r"), _READ_BYTES)
-    with pa.CompressedInputStream(buffered, _ARROW_NAMES[name]) as stream:
+    with pa.CompressedInputStream(buffered, name) as stream:
         yield from iter(partial(stream.read, step_bytes), b"")
 
 
-def _xz_members(file: SourceFile, step_bytes: int) -> Iterator[bytes]:
-    # lzma.open would take a damaged later member for trailing junk, and stop without a word.
-    member = lzma.LZMADecompressor()
+def _members(file: SourceFile, new_member: Callable[[], Any], step_bytes: int) -> Iterator[bytes]:
+    # bz2.open and lzma.open take a damaged later member for trailing junk, and stop without a word.
+    member = new_member()
     while data := file.read(_READ_BYTES):
         while data or not (member.eof or member.needs_input):
             if member.eof:
-                data = data.lstrip(b"\0")  # The format allows padding after a member.
+                data = data.lstrip(b"\0")  # xz allows padding after a member.
                 if not data:
                     break
-                member = lzma.LZMADecompressor()
+                member = new_member()
             yield member.decompress(data, step_bytes)
             data = member.unused_data
     if not member.eof:
@@ -63,8 +66,10 @@ def compressor(name: str) -> Callable[[Any], Any]:
     if name == "gzip":
         # With no time in the header, every attempt at a task writes the same bytes.
         return lambda file: gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0)
+    if name == "bzip2":
+        return partial(bz2.BZ2File, mode="wb")
     if name == "xz":
         return partial(lzma.LZMAFile, mode="wb")
     import pyarrow as pa
 
-    return partial(pa.CompressedOutputStream, compression=_ARROW_NAMES[name])
+    return partial(pa.CompressedOutputStream, compression=name)

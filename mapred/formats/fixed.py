@@ -92,8 +92,9 @@ class FixedWriter(Writer):
         index = pc.index(pc.equal(lengths, self._record_bytes or -1), False).as_py()
         if index >= 0:
             raise BadOutput(
-                f"{excerpt(records[index].as_py())} has {lengths[index].as_py()} bytes, and fixed-length records "
-                f"here have {self._record_bytes or 'at least 1'}. Pad it, or choose another --output-format."
+                f"{excerpt(records[index].as_py())} has {lengths[index].as_py()} bytes, and fixed-length "
+                f"records here have {self._record_bytes or 'at least 1'}. Pad it, or choose another "
+                "--output-format."
             )
         self.write_bytes(concatenated(records))
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from dfs.units import KIB
 from mapred.formats.blocks import Joined, LineCutter, gather
 from mapred.formats.cells import as_json, concatenated, join_lines, literal
 from mapred.formats.errors import BadInput, Place, excerpt, input_option
@@ -17,6 +18,7 @@ from mapred.formats.source import Piece, Source
 from mapred.formats.writing import Column, Writer
 from mapred.proto import formats_pb2 as pb
 
+_MAX_SCHEMA_BYTES = 256 * KIB
 _NOT_ONE_TYPE = (pa.ArrowException, OverflowError, TypeError, UnicodeError, RecursionError)
 _WAY_OUT = (
     f"Choose fields of one type with {input_option('columns', 'NAME,NAME')}, or use a per-record mapper."
@@ -62,8 +64,9 @@ class JsonBatch:
                 else getattr(error, "msg", error)
             )
             raise BadInput(
-                f"{self.place(index)}: {excerpt(self._records[index])} is not one JSON value: {reason}. JSON Lines "
-                "has a whole value on each line; convert a JSON array with jq -c '.[]', or pass --input-format text."
+                f"{self.place(index)}: {excerpt(self._records[index])} is not one JSON value: {reason}. JSON "
+                "Lines has a whole value on each line; convert a JSON array with jq -c '.[]', or pass "
+                "--input-format text."
             ) from None
 
     def _check_objects(self, values: list[Any]) -> None:
@@ -120,8 +123,14 @@ class JsonBatch:
 
 def _widened(schema: Any, values: list[Any]) -> Any:
     """The narrowest schema that holds both the schema's records and these."""
-    found = pa.RecordBatch.from_struct_array(pa.array(values)).schema
-    return pa.unify_schemas([schema, found], promote_options="permissive")
+    kind = pa.infer_type(values)
+    if not pa.types.is_struct(kind):
+        raise TypeError(f"they are of type {kind}")
+    wider = pa.unify_schemas([schema, pa.schema(kind.fields)], promote_options="permissive")
+    # Names that are data, such as ids, would make a column for each record.
+    if wider.serialize().size > _MAX_SCHEMA_BYTES:
+        raise OverflowError("they have thousands of different field names")
+    return wider
 
 
 def read_batches(spec: pb.InputSpec, pieces: Iterable[Piece], batch_bytes: int) -> Iterator[JsonBatch]:
@@ -151,6 +160,7 @@ def probe(given: pb.InputSpec, sources: Sequence[Source]) -> pb.InputSpec:
                 f"{batch.place(0)}: the records from here on are not objects whose fields each have one type "
                 f"({error}). {_WAY_OUT}"
             )
+            break
     spec.json_schema = schema.serialize().to_pybytes()
     return spec
 

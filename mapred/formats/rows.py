@@ -43,7 +43,6 @@ class ColumnNamer:
         self._names: list[str] | None = None
 
     def columns(self, keys: Column | None, values: Column | None) -> dict[str, Column]:
-        rows = len(values if keys is None else keys)
         found = {} if keys is None or (values is not None and _is_all_none(keys)) else _spread("key", keys)
         for name, column in ({} if values is None else _spread("value", values)).items():
             found[f"value_{name}" if name in found else name] = column
@@ -52,10 +51,12 @@ class ColumnNamer:
         unknown = [name for name in found if name not in self._names and not _is_all_none(found[name])]
         if unknown:
             raise BadOutput(
-                f"A record has the column {unknown[0]!r}, and the part's columns are {', '.join(self._names)}. "
-                f"{_WAY_OUT} For dicts, {output_option('columns', 'NAME,NAME')} can list every name."
+                f"A record has the column {unknown[0]!r}, and the part's columns are "
+                f"{', '.join(self._names)}. {_WAY_OUT} For dicts, {output_option('columns', 'NAME,NAME')} "
+                "can list every name."
             )
         labels = self._stated or self._names
+        rows = max(len(column) for column in (keys, values) if column is not None)
         return {
             label: found.get(name, [None] * rows) for label, name in zip(labels, self._names, strict=True)
         }

@@ -80,9 +80,10 @@ def _refuse_unclear_marks(sample: Sample, name: str, cells: Any, decimal: str) -
     index = _first(cells, group_marks(decimal))
     if index >= 0 and any(_all(fit(cells, pb.FLOAT, mark)) for mark in ".,"):
         raise BadInput(
-            f"{sample.place(index)}: in column {name!r}, the {other!r} of {excerpt(cells[index].as_py())} could "
-            f"mark decimals or thousands. Pass {input_option('decimal', '.')} or {input_option('decimal', ',')} "
-            f"for the decimal mark, or {input_option('types', name + ':string')} if it is text."
+            f"{sample.place(index)}: in column {name!r}, the {other!r} of {excerpt(cells[index].as_py())} "
+            f"could mark decimals or thousands. Pass {input_option('decimal', '.')} or "
+            f"{input_option('decimal', ',')} for the decimal mark, or "
+            f"{input_option('types', name + ':string')} if it is text."
         )
 
 
@@ -122,10 +123,10 @@ def _refuse_second_header(sample: Sample, values: dict[str, Any], dialect: pb.Cs
         cells = [column[index].as_py() for column in sample.rows.columns]
         if is_near_top and not any(re.search("[0-9]", cell) for cell in cells):
             raise BadInput(
-                f"{sample.place(index)}: {excerpt(dialect.delimiter.join(cells))} has words where the other rows "
-                f"have numbers. If it is the header, pass {input_option('skip_rows', 'N')} with the number of "
-                f"lines above it; to drop it, {input_option('skip_pattern', 'REGEX')}; if it is a record, "
-                f"{input_option('types', 'NAME:string')}."
+                f"{sample.place(index)}: {excerpt(dialect.delimiter.join(cells))} has words where the other "
+                f"rows have numbers. If it is the header, pass {input_option('skip_rows', 'N')} with the "
+                f"number of lines above it; to drop it, {input_option('skip_pattern', 'REGEX')}; if it is a "
+                f"record, {input_option('types', 'NAME:string')}."
             )
 
 

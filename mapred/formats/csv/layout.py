@@ -101,7 +101,7 @@ class LayoutFinder:
     def _mismatch(self, head: Head, table: Table) -> BadInput:
         return head.complaint(
             table.rows[0],
-            f"does not match the job's columns, {excerpt(', '.join(self._wanted))}. To read only columns that "
-            f"every file has, pass {input_option('columns', 'NAME,NAME')}; if the files have no header, "
+            f"does not match the job's columns, {excerpt(', '.join(self._wanted))}. To read only columns "
+            f"that every file has, pass {input_option('columns', 'NAME,NAME')}; if the files have no header, "
             f"{input_option('header', 'false')}.",
         )

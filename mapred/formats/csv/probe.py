@@ -58,8 +58,8 @@ def _names(dialect: pb.CsvDialect, table: Table, path: str) -> list[str]:
         return column_names(cells if table.has_header else [""] * len(cells))
     if table.has_header:
         raise InvalidRequest(
-            f"rackwise.input.names is for files with no header. To replace one, add {input_option('skip_rows', 1)} "
-            "and do not say that there is a header."
+            "rackwise.input.names is for files with no header. To replace one, add "
+            f"{input_option('skip_rows', 1)} and do not say that there is a header."
         )
     if len(dialect.names) != len(cells):
         raise BadInput(f"{path} has {len(cells)} columns, and rackwise.input.names has {len(dialect.names)}")
@@ -68,14 +68,8 @@ def _names(dialect: pb.CsvDialect, table: Table, path: str) -> list[str]:
 
 def _used_names(names: Sequence[str], table: Table) -> Sequence[str]:
     """Without the empty columns that a delimiter at the end of every row makes."""
-    width = len(names)
-    while (
-        table.has_header
-        and width > 1
-        and not any("".join(row.cells[width - 1 :]).strip() for row in table.rows)
-    ):
-        width -= 1
-    return names[:width]
+    used = (i for row in table.rows for i, cell in enumerate(row.cells) if cell.strip())
+    return names[: max(used, default=0) + 1] if table.has_header else names
 
 
 def _check_known(wanted: Sequence[str], names: Sequence[str], path: str) -> None:

@@ -4,7 +4,7 @@ A quote is special only at the start of a cell or inside a quoted one. So each r
 three things, whatever came before it:
 
 - an even run changes nothing: it is an empty cell, escaped quotes, or plain text;
-- an odd run where a cell could start flips the state: it opens a cell, or closes one that ends in a separator;
+- an odd run after a separator flips the state: it opens a cell, or closes one that ends in a separator;
 - any other odd run leaves the state "outside": it closes a cell, or is plain text as in `5" nail`.
 
 The third kind makes the state at any byte a function of the bytes since the last such run, which is what

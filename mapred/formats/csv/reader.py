@@ -152,9 +152,9 @@ class _Records:
         index = pc.index(pc.equal(pc.utf8_trim_whitespace(cells), ""), False).as_py()
         if index >= 0:
             raise BadInput(
-                f"{self.place(index)}: cell {position + 1} holds {excerpt(cells[index].as_py())}, and the header "
-                f"has no name for it. Choose the columns to read with {input_option('columns', 'NAME,NAME')}; "
-                f"this one is f{position}."
+                f"{self.place(index)}: cell {position + 1} holds {excerpt(cells[index].as_py())}, and the "
+                "header has no name for it. Choose the columns to read with "
+                f"{input_option('columns', 'NAME,NAME')}; this one is f{position}."
             )
 
     def _typed(self, cells: Any, column: pb.Column) -> Any:
@@ -165,7 +165,8 @@ class _Records:
             is_fraction = column.type == pb.INT and re.fullmatch(r"\s*-?\d*\.\d+\s*", cell)
             better = f"{column.name}:{'float' if is_fraction else 'string'}"
             raise BadInput(
-                f"{self.place(misfit.index)}: column {column.name!r} holds {_TYPE_NAMES[column.type]}, but here "
-                f"it has {excerpt(cell)}. A column has one type for the whole job: pass "
-                f"{input_option('types', better)}, or {input_option('missing', 'TEXT')} if that means no value."
+                f"{self.place(misfit.index)}: column {column.name!r} holds {_TYPE_NAMES[column.type]}, but "
+                f"here it has {excerpt(cell)}. A column has one type for the whole job: pass "
+                f"{input_option('types', better)}, or {input_option('missing', 'TEXT')} if that means no "
+                "value."
             ) from None

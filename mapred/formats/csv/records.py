@@ -42,8 +42,7 @@ class RecordCutter:
             source = MemorySource(source.path, source.read(0, source.size))
         lines = self._lines.blocks(Piece(source, start, end))
         first = next(lines, None)
-        found = first and self._layouts.find(source, None if start else first)
-        if first is None or found is None:
+        if first is None or (found := self._layouts.find(source, None if start else first)) is None:
             return
         layout, floor = found
         inside = self._starts_inside(source, first.offset, layout, floor)

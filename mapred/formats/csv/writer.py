@@ -1,6 +1,6 @@
 """Records as CSV rows.
 
-Text is always in quotes, and numbers and plain names are not: that is how the reader knows to keep "7" as text.
+Text is always in quotes, and numbers and plain names are not. That tells the reader to keep "7" as text.
 """
 
 import re

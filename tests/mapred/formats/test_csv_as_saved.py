@@ -42,7 +42,9 @@ SAVED_IN_EUROPE = {
 def test_gives_the_clean_files_records_however_it_is_split(how):
     spec, sources = prepare((SAVED | SAVED_IN_EUROPE)[how].encode(), "csv")
     for split_bytes in (1, 11, 1000):
-        assert repr(objects(batches(spec, sources, split_bytes))) == repr(RECORDS)
+        found = objects(batches(spec, sources, split_bytes))
+        assert found == RECORDS
+        assert {type(record["score"]) for record in found} == {float}
 
 
 def test_files_of_one_job_may_each_be_saved_another_way():
@@ -134,7 +136,7 @@ def test_stated_types_win():
         ("a,b\nx,1\ny,2\nTotal,3\n", 4, "skip_pattern", "^Total", ["y", 2]),
         ("a,b\nx,1\ny,2\nTotal,3\n", 4, "skip_pattern", "", ["Total", 3]),
         ("a,b\n,kg\nx,1\ny,2\n", 2, "skip_pattern", "^,kg", ["y", 2]),
-        ("Year,2024\n\nname,n\nx,1\ny,2\n", 1, "skip_rows", "2", ["y", 2]),
+        ("Page,1\n\nname,n\nx,1\ny,2\n", 3, "skip_rows", "2", ["y", 2]),
         ("Page,1\nname,n\nx,1\ny,2\nz,3\n", 2, "skip_rows", "1", ["z", 3]),
         ("Scores\n1,2\n3,4\n", 1, "skip_rows", "1", [3, 4]),
         ("country,2023\nPeru,5\n", 1, "header", "true", ["Peru", 5]),
@@ -149,7 +151,7 @@ def test_a_doubt_names_the_file_the_place_and_the_option_that_settles_it(text, l
     with pytest.raises(BadInput) as refusal:
         records(text.encode(), "csv")
     assert str(refusal.value).startswith(f"/in/a, line {line} ")
-    assert f"rackwise.input.{option}=" in str(refusal.value) or text.startswith("Year")
+    assert f"rackwise.input.{option}=" in str(refusal.value)
     assert repr(list(records(text.encode(), "csv", **{option: value})[-1].values())) == repr(last)
 
 

@@ -63,3 +63,10 @@ def test_fields_of_several_types_stop_only_a_batch_mapper_that_reads_them():
         batch.arrow()
     (batch,) = batches(*prepare(data, "jsonl", columns="a"))
     assert batch.arrow().to_pylist() == batch.objects() == [{"a": 1}, {"a": 2}]
+
+
+def test_field_names_that_are_data_do_not_become_columns():
+    (batch,) = batches(*prepare(b"".join(b'{"id%d": 1}\n' % n for n in range(20_000)), "jsonl"))
+    assert batch.objects()[-1] == {"id19999": 1}
+    with pytest.raises(BadInput, match="thousands of different field names"):
+        batch.arrow()
