@@ -55,6 +55,10 @@ class StoredReplica:
         count = self._entry_count - first if count is None else count
         return os.pread(self._log, max(count, 0) * ENTRY_BYTES, (first + 1) * ENTRY_BYTES)
 
+    def require_data(self, length: int) -> None:
+        if self.data_bytes < length:
+            raise Corrupt("its data is shorter than its log")
+
     def sealed_length(self) -> int | None:
         last = self._entry(self._entry_count - 1) if self._entry_count else None
         return last.offset if last and last.flags & log.SEAL else None

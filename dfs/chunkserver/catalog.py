@@ -121,10 +121,7 @@ class Catalog:
         with old.lock if old else contextlib.nullcontext():
             replica = draft.install(sealed)
             self._replace(replica.chunk_id, replica)
-            if old and old.disk is replica.disk:
-                old.writable = False
-                old.disk.remove(old.file_name(DAMAGED))
-            elif old:
+            if old and old.disk is not replica.disk:
                 with contextlib.suppress(OSError):
                     old.remove_files()
         self.note_change(replica.chunk_id, urgent=False)
@@ -175,7 +172,7 @@ class Catalog:
         room_bytes, _, space = max(rooms, key=lambda room: room[:2], default=(0, 0, None))
         if space is None or room_bytes < max(needed_bytes, 1):
             self.news.set()
-            raise OSError(errno.ENOSPC, "its disks are full" if rooms else "all its disks have failed")
+            raise OSError(errno.ENOSPC, "its disks are full") if rooms else all_disks_failed()
         return space
 
     def _replace(self, chunk_id: int, replica: Replica | None) -> None:
@@ -219,6 +216,10 @@ class Catalog:
             rival = self.find(chunk_id)
             if not rival or _merit(replica) > _merit(rival):
                 self._replace(chunk_id, replica)
+
+
+def all_disks_failed() -> OSError:
+    return OSError(errno.EIO, "all its disks have failed")
 
 
 def _merit(replica: Replica) -> tuple[bool, bool, int]:

@@ -4,9 +4,8 @@ import os
 import tempfile
 from pathlib import Path
 
-from dfs.chunkserver.catalog import Catalog
+from dfs.chunkserver.catalog import Catalog, all_disks_failed
 from dfs.documents import sync_folder
-from dfs.errors import RackwiseError
 from dfs.net.bulk import Connection
 from dfs.proto.chunk_pb2 import Piece
 
@@ -18,7 +17,7 @@ def store_metadata_copy(catalog: Catalog, connection: Connection) -> int:
     """Receive a copy, put it in place of the last one, and give its length."""
     spaces = catalog.live_spaces()
     if not spaces:
-        raise RackwiseError("all its disks have failed")
+        raise all_disks_failed()
     root = spaces[0].disk.root
     # Left by a crash, or by a transfer that the master has given up and that now cannot win the race.
     for stale in root.glob(f"{_DRAFT_PREFIX}*"):

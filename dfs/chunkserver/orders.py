@@ -40,9 +40,9 @@ class OrderRunner:
             self._writes.leave_chain(chunk_id)
             self._catalog.delete(chunk_id)
         for seal in orders.seal:
-            _submit(self._sealer, self._seal, seal)
+            _submit(self._sealer, self.seal, seal)
         for copy in orders.copy:
-            _submit(self._copier, self._copy, copy)
+            _submit(self._copier, self.copy, copy)
         for chunk_id in orders.verify:
             _submit(self._verifier, self._verify, chunk_id)
 
@@ -59,7 +59,7 @@ class OrderRunner:
         for executor in (self._sealer, self._copier, self._verifier):
             executor.shutdown(cancel_futures=True)
 
-    def _seal(self, order: SealOrder) -> None:
+    def seal(self, order: SealOrder) -> None:
         self._writes.leave_chain(order.chunk_id)
         try:
             with self._catalog.locked(order.chunk_id) as replica:
@@ -68,7 +68,7 @@ class OrderRunner:
             log.warning("cannot seal chunk %s: %s", chunk_name(order.chunk_id), error)
         self._catalog.note_change(order.chunk_id)
 
-    def _copy(self, order: CopyOrder) -> None:
+    def copy(self, order: CopyOrder) -> None:
         self._writes.leave_chain(order.chunk_id)
         try:
             with self._catalog.drafting(order.chunk_id, order.length, Claimant.REPAIR) as draft:

@@ -88,8 +88,7 @@ class Replica:
             entries = stored.entries(0, stored.entries_before(length))
             if log.summarize(entries).length != length:
                 raise Corrupt(f"its log is damaged before byte {length}")
-            if stored.data_bytes < length:
-                raise Corrupt("its data is shorter than its log")
+            stored.require_data(length)
         return entries
 
     def cut(self, length: int) -> None:
@@ -124,8 +123,7 @@ class Replica:
             self.length, self.sealed = summary.length, summary.sealed
             whole_log_bytes = (summary.entry_count + 1) * ENTRY_BYTES
             self.torn = stored.log_bytes != whole_log_bytes or stored.data_bytes != summary.length
-        if stored.data_bytes < self.length:
-            raise Corrupt("its data is shorter than its log")
+        stored.require_data(self.length)
 
     @contextlib.contextmanager
     def _synced(self, suffix: str) -> Iterator[int]:
@@ -166,6 +164,7 @@ class Draft:
         """Give the synced files their real names, in place of any that have them."""
         for suffix in (DATA, LOG):
             self._disk.rename(self._name + suffix + DRAFT, self._name + suffix)
+        self._disk.remove(self._name + DAMAGED)
         self._disk.sync_names()
         self._opened.close()
         replica = Replica(self._disk, self.chunk_id, self.length, sealed)

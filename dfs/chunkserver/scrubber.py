@@ -48,8 +48,10 @@ def scrub(catalog: Catalog, interval_s: float, stopping: threading.Event) -> Non
 
 def _check(replica: Replica, offset: int, length: int, throttle: Throttle | None) -> None:
     # Taken first: what an append adds meanwhile is left out, and what this covers is already on disk.
-    end = min(offset + length, replica.length) if length else replica.length
+    whole = replica.length
+    end = min(offset + length, whole) if length else whole
     with replica.stored() as stored:
+        stored.require_data(whole)
         for span in stored.spans(offset, end):
             log.verify(span.entries, span.offset, stored.read(span))
             if throttle:
