@@ -77,6 +77,11 @@ def is_reserved(path: str) -> bool:
     return is_within(path, RESERVED)
 
 
+def covers(top: str, path: str) -> bool:
+    """Whether a walk from `top` meets `path`: one from the root leaves out the reserved folder."""
+    return is_within(path, top) and not (top == "/" and is_reserved(path))
+
+
 def hold_folder(hold: str) -> str:
     """The hidden folder that is removed when the hold is released or expires."""
     return f"{HOLDS}/{hold}"

@@ -182,7 +182,7 @@ class Namespace:
         self.commit([Mutation(empty_trash=pb.EmptyTrash())])
 
     def hold(self, name: str, ttl_s: float | None, *, must_exist: bool = False) -> None:
-        """Make or renew a hold. Its chunks and `paths.hold_folder(name)` go when it expires or is released."""
+        """Make or renew a hold. Its chunks and `paths.hold_folder(name)` go when it ends."""
         self.commit([_keep(name, ttl_s, must_exist)])
 
     def release(self, hold: str, *, lease: pb.Lease | None = None) -> None:

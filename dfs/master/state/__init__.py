@@ -1,0 +1,1 @@
+"""The master's durable state, and `machine.apply`, the only way to change it. No clock, thread or socket."""
