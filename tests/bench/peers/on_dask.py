@@ -1,0 +1,51 @@
+"""The workloads on Dask: bags on the process scheduler, and a dataframe on the distributed one to sort."""
+
+import functools
+import os
+import re
+
+import dask.bag
+import dask.dataframe
+import dask.distributed
+from serving import serve
+
+
+def lines(source):
+    return dask.bag.read_text(f"{source}/*", blocksize="32MiB")
+
+
+def count(keys, output):
+    keys.frequencies().map(lambda pair: f"{pair[0]}\t{pair[1]}").to_textfiles(
+        f"{output}/*", last_endline=True
+    )
+
+
+def grep(source, output):
+    lines(source).filter(re.compile("xyz").search).map(str.rstrip).to_textfiles(
+        f"{output}/*", last_endline=True
+    )
+
+
+@functools.cache
+def distributed():
+    cores = len(os.sched_getaffinity(0))
+    return dask.distributed.Client(
+        n_workers=cores, threads_per_worker=1, dashboard_address=None, set_as_default=False
+    )
+
+
+def sort(source, output):
+    with dask.config.set(scheduler=distributed()):
+        frame = dask.dataframe.read_csv(f"{source}/*", names=["line"], dtype=str, blocksize="64MiB")
+        frame.sort_values("line").to_csv(f"{output}/*", header=False, index=False)
+
+
+if __name__ == "__main__":
+    serve(
+        {
+            "wordcount": lambda source, output: count(lines(source).map(str.split).flatten(), output),
+            "ratings": lambda source, output: count(lines(source).map(lambda s: s.split(",")[0]), output),
+            "grep": grep,
+            "sort": sort,
+        }
+    )
