@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -34,6 +35,10 @@ class Row:
     @property
     def filled(self) -> int:
         return sum(1 for cell in self.cells if cell.strip())
+
+    @property
+    def has_bare_cr(self) -> bool:
+        return any("\r" in cell and not quoted for cell, quoted in zip(self.cells, self.quoted, strict=True))
 
     @property
     def has_numbers(self) -> bool:
@@ -124,6 +129,10 @@ class Head:
         """None for a file with no rows."""
         delimiter = self._delimiter()
         rows = self.rows(delimiter)
+        if rows and rows[0].has_bare_cr:
+            raise self.complaint(
+                rows[0], "has lines that end in CR, and others end in LF. Convert them all to LF."
+            )
         if pattern := self._dialect.skip_pattern:
             rows = [row for row in rows if not matches(pattern, self.block.data[row.start : row.end])]
         if not rows:
@@ -132,7 +141,7 @@ class Head:
         if stated is not False and not self._dialect.skip_rows:
             rows = rows[self._title_rows(rows) :]
         has_header = (_heads_numbers(rows) or not rows[0].has_numbers) if stated is None else stated
-        if stated is None and not has_header and _are_years(rows):
+        if stated is None and len(rows) > 1 and _is_in_doubt(rows, has_header):
             raise self.complaint(
                 rows[0],
                 f"could be the header or the first record. Pass {input_option('header', 'true')} (or false).",
@@ -195,15 +204,36 @@ def _evenness(rows: list[Row]) -> float:
     return sum(len(row.cells) == width for row in rows) / len(rows) if width > 1 else 0
 
 
+def _columns(rows: list[Row]) -> Iterator[tuple[str, list[str]]]:
+    """Each cell of the first row, with the values below it in rows that do not repeat the first."""
+    first = rows[0].cells
+    others = (row.cells for row in rows if [row.cells[0].lstrip("\ufeff"), *row.cells[1:]] != first)
+    below = [cells for cells in others if len(cells) == len(first)]
+    for index, top in enumerate(first):
+        yield top, [cells[index] for cells in below if not is_missing(cells[index])]
+
+
 def _heads_numbers(rows: list[Row]) -> bool:
     """Whether the first row has a word above a column of numbers."""
-    first, *below = rows
-    for index, name in enumerate(first.cells):
-        cells = [row.cells[index] for row in below if len(row.cells) == len(first.cells)]
-        numbers = [looks_numeric(cell) for cell in cells if cell != name and not is_missing(cell)]
-        if numbers and all(numbers) and not (looks_numeric(name) or is_missing(name)):
-            return True
-    return False
+    return any(
+        below and all(map(looks_numeric, below)) and not (looks_numeric(top) or is_missing(top))
+        for top, below in _columns(rows)
+    )
+
+
+def _is_in_doubt(rows: list[Row], has_header: bool) -> bool:
+    """Whether the rows below speak against the verdict on the first."""
+    if not has_header:
+        under_numbers = [cell for top, below in _columns(rows) if looks_numeric(top) for cell in below]
+        return _are_years(rows) or (len(under_numbers) > 1 and not any(map(looks_numeric, under_numbers)))
+    if _heads_numbers(rows) or (not any(rows[0].quoted) and all(rows[1].quoted)):
+        return False
+    # A name is seldom one of its column's values, or shaped like them as dates and codes are.
+    return any(_shape(top) in map(_shape, below) for top, below in _columns(rows))
+
+
+def _shape(cell: str) -> str:
+    return re.sub("[0-9]", "9", cell)
 
 
 def _are_years(rows: list[Row]) -> bool:
@@ -213,4 +243,4 @@ def _are_years(rows: list[Row]) -> bool:
         numbers = [cell.strip() for cell in row.cells if looks_numeric(cell)]
         return bool(numbers) and all(re.fullmatch(r"(19|20)\d\d", number) for number in numbers)
 
-    return len(rows) > 1 and only_years(rows[0]) and not any(map(only_years, rows[1:]))
+    return only_years(rows[0]) and not any(map(only_years, rows[1:]))

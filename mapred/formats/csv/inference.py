@@ -98,10 +98,12 @@ def _type_of(sample: Sample, name: str, cells: Any, dialect: pb.CsvDialect) -> p
     if _all(is_number):
         return pb.FLOAT
     numbers, others = cells.filter(is_number), cells.filter(pc.invert(is_number))
+    if not len(numbers):
+        return pb.STRING
     # Whole numbers among words are common as ids and labels. Fractions among words are a column gone wrong.
     has_fractions = not _all(fit(numbers, pb.INT, dialect.decimal, padded=True))
     is_dressed = _all(pc.match_substring_regex(others, _DRESSED_NUMBER)) and _first(others, "^[0-9]+$") < 0
-    if len(numbers) and (is_dressed or (has_fractions and len(numbers) >= len(others))):
+    if is_dressed or (has_fractions and len(numbers) >= len(others)):
         index = pc.index(is_number, False).as_py()
         raise BadInput(
             f"{sample.place(index)}: column {name!r} holds numbers, but here it has "

@@ -78,10 +78,11 @@ class _Records:
             cells = self._split_cells(self._data)
         except pa.ArrowInvalid:
             return None
-        is_blank = np.ones(len(cells), bool)
+        may_be_blank = np.ones(len(cells), bool)
         for column in cells.columns:
-            is_blank &= pc.binary_length(column).to_numpy() == 0
-            if not is_blank.any():
+            # Only cells that are empty, or start with a space or a control character, sort before "!".
+            may_be_blank &= pc.less(column, "!").to_numpy()
+            if not may_be_blank.any():
                 return cells
         return None
 

@@ -3,7 +3,7 @@
 import pytest
 
 from mapred.formats import BadInput
-from tests.mapred.formats.reading import batches, objects, prepare, records
+from tests.mapred.formats.reading import assert_same_at_every_split, batches, objects, prepare, records
 
 HEADER = "id,name,score\n"
 BODY = '007,"Lee, Zoë",1234.5\n12,Bo,4\n'
@@ -140,6 +140,9 @@ def test_stated_types_win():
         ("Page,1\nname,n\nx,1\ny,2\nz,3\n", 2, "skip_rows", "1", ["z", 3]),
         ("Scores\n1,2\n3,4\n", 1, "skip_rows", "1", [3, 4]),
         ("country,2023\nPeru,5\n", 1, "header", "true", ["Peru", 5]),
+        ("2024-01-31,up\n2024-02-01,down\n", 1, "header", "false", ["2024-02-01", "down"]),
+        ("Ann,yes\nBo,no\nCy,yes\n", 1, "header", "false", ["Cy", "yes"]),
+        ("name,1,2\nAnn,yes,no\n", 1, "header", "true", ["Ann", "yes", "no"]),
         ("1,5;2\n3,5;4\n", 1, "delimiter", ";", [3.5, 4]),
         ('a\tb\n"Hi" she said\t1\n', 2, "quote", "none", ['"Hi" she said', 1]),
         ('a,b\nx,1\n"y,2\nz,3\n', 3, "quote", "none", ["z", 3]),
@@ -164,3 +167,13 @@ def test_a_file_with_other_columns_is_refused(other):
 def test_an_unknown_column_is_refused_with_the_known_ones():
     with pytest.raises(BadInput, match="no column 'nmae'; it has id, name, score"):
         prepare(CLEAN.encode(), "csv", types="nmae:string")
+
+
+def test_a_row_of_spaces_is_blank_whatever_shares_its_batch():
+    spec, sources = prepare(b"a,b\nx,y\n ,\t\n,\n", "csv")
+    assert_same_at_every_split(spec, sources, [{"a": "x", "b": "y"}])
+
+
+def test_a_file_of_cr_lines_with_one_lf_is_not_taken_for_a_bare_header():
+    with pytest.raises(BadInput, match="end in CR"):
+        records(b"a,b\rx,1\ry,2\n", "csv")
