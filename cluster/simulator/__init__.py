@@ -1,1 +1,1 @@
-"""The real scheduler and the real replica placement, driven in simulated time over a model of the hardware."""
+"""The real scheduler and replica placement, driven in simulated time over a model of the hardware."""

@@ -74,7 +74,7 @@ class Fabric:
         rack = self.rack_of[reader]
         send, up = self._send + reader, self._up + rack
         on_node, in_rack = sources.weights[send], sources.weights[up]
-        # The negative weights take back what `sources` charges for bytes that never leave the node or the rack.
+        # The negative weights take back what `sources` charges for bytes that stay in the node or the rack.
         resources = [self._receive + reader, self._down + rack, send, up]
         return Route(resources, [1 - on_node, 1 - in_rack, -on_node, -in_rack], sources)
 
@@ -154,7 +154,7 @@ class Flows:
         return masks
 
     def _fill(self, rising: Integers, spare: Floats, shuffles: dict[Sources, NDArray[np.bool_]]) -> Integers:
-        """One round: raise the `rising` flows, take that from `spare`, and return those that can rise more."""
+        """One round: raise the `rising` flows, take that from `spare`, and return those with room left."""
         resources, weights = self._resources.take(rising, axis=1), self._weights.take(rising, axis=1)
         groups = [(sources, mask[rising]) for sources, mask in shuffles.items()]
 

@@ -52,7 +52,9 @@ class Chaos:
         self.driver.join(node, self.rng.randint(1, 3), self.rng.choice([held, []]))
 
     def restart_master(self):
-        for journal in self.journals.values():
+        # The end of a journal may not have been written yet, unless its job was published.
+        for job in sorted(self.jobs.keys() - self.outcomes.keys()):
+            journal = self.journals[job]
             del journal[max(0, len(journal) - self.rng.randint(0, 3)) :]
         self.masters += 1
         self.driver = Driver(first_attempt=self.masters << 32)

@@ -78,7 +78,7 @@ def test_a_task_with_a_large_input_is_reported_once_and_not_copied():
 
 
 def test_attempts_that_are_slow_from_sharing_cores_get_no_backups():
-    """Twelve slots on two cores. Some maps cost half as much again as others, and each process starts cold."""
+    """Twelve slots on two cores. Some maps cost half as much again as others, and processes start cold."""
     rng = random.Random(1)
     nodes = [f"{rack}{n}" for rack in "abc" for n in range(2)]
     driver = Driver(*nodes, slots=2)
