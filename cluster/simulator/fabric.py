@@ -7,6 +7,8 @@ its fair part of what is left of its tightest resource, round after round, so no
 A reducer reads from every node that holds a run, and as it merges it can only advance as fast as the slowest
 of them. So its node-to-node flows move in step, as one flow whose weight on each source is that source's
 share of the runs. All reducers of a job have the same sources, so those weights are stored once.
+Where their weights add up to less than one, together they still get one flow's part: a short read from a busy
+disk is served as fast as any other.
 """
 
 from collections.abc import Iterable, Sequence
@@ -24,6 +26,7 @@ Integers = NDArray[np.intp]
 _UNLIMITED = 0
 _MAX_ROUNDS = 12
 _NEGLIGIBLE = 1e-6
+_FULL = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +34,11 @@ class Sources:
     """The load that one byte of shuffle puts on the disks, links and uplinks that it leaves by."""
 
     weights: Floats
-    resources: Integers
+    resources: Integers  # those with a weight
+
+    def load(self, amount: float) -> Floats:
+        """What shuffling `amount` puts on each of `resources`."""
+        return self.weights[self.resources] * amount
 
 
 @dataclass(frozen=True)
@@ -156,27 +163,25 @@ class Flows:
     def _fill(self, rising: Integers, spare: Floats, shuffles: dict[Sources, NDArray[np.bool_]]) -> Integers:
         """One round: raise the `rising` flows, take that from `spare`, and return those with room left."""
         resources, weights = self._resources.take(rising, axis=1), self._weights.take(rising, axis=1)
-        groups = [(sources, mask[rising]) for sources, mask in shuffles.items()]
+        groups = [(sources, mask[rising]) for sources, mask in shuffles.items() if mask[rising].any()]
+        claims = np.bincount(resources.ravel(), weights.ravel(), len(spare)).astype(float)
+        for sources, members in groups:
+            claims[sources.resources] += np.maximum(1, sources.load(members.sum()))
+        idle = claims < _NEGLIGIBLE
+        fair_part = np.where(idle, np.inf, spare / np.where(idle, 1, claims))
 
-        def load(rates: Floats) -> Floats:
-            total = np.bincount(resources.ravel(), (weights * rates).ravel(), len(spare))
-            return sum(
-                (sources.weights * rates[members].sum() for sources, members in groups), total.astype(float)
-            )
-
-        def tightest(room: Floats) -> Floats:
-            least: Floats = room[resources].min(axis=0)
-            for sources, members in groups:
-                least[members] = np.minimum(least[members], room[sources.resources].min())
-            return least
-
-        demand = load(np.ones(len(rising)))
-        idle = demand < _NEGLIGIBLE
         headroom = self._limits[rising] - self.rates[rising]
-        gains = np.minimum(tightest(np.where(idle, np.inf, spare / np.where(idle, 1, demand))), headroom)
+        gains = np.minimum(fair_part[resources].min(axis=0), headroom)
+        for sources, members in groups:
+            at_sources = fair_part[sources.resources] / np.minimum(1, sources.load(members.sum()))
+            gains[members] = np.minimum(gains[members], at_sources.min())
+            spare[sources.resources] -= sources.load(gains[members].sum())
         self.rates[rising] += gains
-        np.maximum(spare - load(gains), 0, out=spare)
-        open_ended = (
-            tightest(np.where(idle | (spare > self._capacities * 1e-3) | np.isinf(spare), 1.0, 0.0)) > 0
-        )
-        return rising[open_ended & (gains < headroom)]
+        spare -= np.bincount(resources.ravel(), (weights * gains).ravel(), len(spare))
+        np.maximum(spare, 0, out=spare)
+
+        full = ~idle & (spare < self._capacities * _FULL)
+        stopped: NDArray[np.bool_] = full[resources].any(axis=0) | (gains >= headroom)
+        for sources, members in groups:
+            stopped[members] |= full[sources.resources].any()
+        return rising[~stopped]

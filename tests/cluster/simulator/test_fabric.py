@@ -36,6 +36,14 @@ def test_only_the_part_of_a_shuffle_that_leaves_its_rack_loads_the_uplink():
     assert rates([FABRIC.shuffle(sources, reader) for reader in range(6)]) == pytest.approx([20] * 6)
 
 
+def test_a_busy_disk_holds_a_shuffle_back_only_by_what_is_read_from_it():
+    def shuffle_rate(bytes_on_busy_disk):
+        sources = FABRIC.sources([(0, bytes_on_busy_disk), (1, 100 - bytes_on_busy_disk)])
+        return rates([FABRIC.shuffle(sources, 2), *[FABRIC.write([0])] * 9])[0]
+
+    assert [shuffle_rate(1), shuffle_rate(50), shuffle_rate(100)] == pytest.approx([80, 20, 10])
+
+
 machines = st.integers(0, 5)
 
 
