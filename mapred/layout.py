@@ -28,9 +28,9 @@ def is_job_id(text: str) -> bool:
     return _JOB_ID.fullmatch(text) is not None
 
 
-def is_hidden(name: str) -> bool:
-    """Such files and folders are not input, unless they are named outright."""
-    return name.startswith(("_", "."))
+def is_hidden(relative: str) -> bool:
+    """Whether a name in the path starts with `_` or `.`. Such files are input only if named outright."""
+    return relative.startswith(("_", ".")) or "/_" in relative or "/." in relative
 
 
 class JobFolder:

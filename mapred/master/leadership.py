@@ -1,0 +1,54 @@
+"""Takes the lead through a lease from the filesystem, keeps it, and stands by again when it is lost.
+
+Safety does not rest on the lease's time. Every change carries its number, so a master that has been
+replaced is refused, however long it was paused.
+"""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+from dfs.client import Client
+from dfs.errors import Conflict, Fenced, Unavailable
+from dfs.net.rpc import RpcClient
+from dfs.proto import master_pb2
+from dfs.settings import ClusterStopped, Settings
+from mapred.master.leader import Leader
+from mapred.master.service import JobMasterService
+from mapred.master.storage import Storage
+
+LEASE_NAME = "job-master"
+_CONTESTED_TTL_S = 3.0
+# With no standby to hurry for, renewing often would only keep the disk busy.
+_UNCONTESTED_TTL_S = 300.0
+_STANDBY_S = 0.5
+
+log = logging.getLogger(__name__)
+
+
+def campaign(
+    settings: Settings, name: str, service: JobMasterService, on_leading: Callable[[], None]
+) -> NoReturn:
+    filesystem = master_pb2.DESCRIPTOR.services_by_name["Master"]
+    caller = RpcClient(settings, settings.dfs_masters, filesystem, "the filesystem master")
+    client = Client(caller, settings.credentials)
+    ttl_s = _CONTESTED_TTL_S if len(settings.mapred_masters) > 1 else _UNCONTESTED_TTL_S
+    while True:
+        with contextlib.suppress(Conflict, Unavailable, ClusterStopped):
+            storage = Storage(client, caller, client.leases.acquire(LEASE_NAME, name, ttl_s))
+            _lead(storage, ttl_s, service, on_leading)
+        time.sleep(_STANDBY_S)
+
+
+def _lead(storage: Storage, ttl_s: float, service: JobMasterService, on_leading: Callable[[], None]) -> None:
+    leader = service.leader = Leader(storage)
+    log.info("leading, with lease %d", storage.lease.number)
+    on_leading()
+    with contextlib.suppress(Fenced):
+        while not storage.deposed.wait(ttl_s / 3):
+            storage.persistently(lambda: storage.client.leases.renew(storage.lease, ttl_s))
+    log.warning("another job master has taken the lead")
+    service.leader = None
+    leader.dispatcher.close()

@@ -1,0 +1,41 @@
+"""Makes a job's output appear, whole and once (J5, J7).
+
+The winners' files are gathered in a folder of the job's hold, which one batch then renames to the output.
+That batch also makes a marker in the hold. So whoever comes later can tell that the job was published, even
+if the output has been moved or removed since. Gathering copies rather than moves, and so can start over.
+"""
+
+from collections.abc import Iterable
+
+from dfs.client.namespace import in_batches
+from dfs.proto.master_pb2 import Copy, CreateFile, MakeFolder, Mutation, Remove, Rename, Require
+from mapred.layout import SUCCESS_MARKER, JobFolder, check_output
+from mapred.master.storage import Storage
+from mapred.proto.jobs_pb2 import JobSpec
+
+
+def is_published(storage: Storage, job_id: str) -> bool:
+    return storage.namespace.exists(JobFolder(job_id).published)
+
+
+def publish(storage: Storage, spec: JobSpec, files: Iterable[tuple[int, str]]) -> None:
+    """`files` are attempts and the names of their files. Safe to repeat."""
+    if is_published(storage, spec.id):
+        return
+    folder = JobFolder(spec.id)
+    replaced_id = check_output(storage.namespace, spec.output, spec.overwrite)
+    gathering = [Mutation(remove=Remove(path=folder.assembly, recursive=True, missing_ok=True))]
+    for attempt, name in files:
+        copy = Copy(source=folder.output_of(attempt, name), target=f"{folder.assembly}/{name}", parents=True)
+        gathering.append(Mutation(copy=copy))
+    *earlier, last = in_batches(gathering)
+    for batch in earlier:
+        storage.commit(*batch)
+    rename = Rename(source=folder.assembly, target=spec.output, overwrite=bool(replaced_id), parents=True)
+    storage.commit(
+        *last,
+        Mutation(create_file=CreateFile(path=f"{folder.assembly}/{SUCCESS_MARKER}")),
+        Mutation(make_folder=MakeFolder(path=folder.published)),
+        Mutation(require=Require(path=spec.output, id=replaced_id)),
+        Mutation(rename=rename),
+    )
