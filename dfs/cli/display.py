@@ -1,0 +1,56 @@
+"""How files, sizes and times are printed."""
+
+import functools
+import stat
+import sys
+import time
+from typing import Any
+
+from dfs.proto.master_pb2 import FileStatus
+from dfs.units import format_size
+
+
+def shown(text: str) -> str:
+    """On a terminal, a name must not move the cursor or start a line. Programs get it as it is."""
+    if text.isprintable() or not sys.stdout.isatty():
+        return text
+    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+
+
+def size_text(length_bytes: int, human: bool) -> str:
+    """Has no space in it, so that columns keep their numbers."""
+    return format_size(length_bytes).replace(" ", "") if human else str(length_bytes)
+
+
+@functools.lru_cache(maxsize=1024)
+def time_text(seconds: int, pattern: str = "%Y-%m-%d %H:%M") -> str:
+    try:
+        return time.strftime(pattern, time.localtime(seconds))
+    except (OverflowError, OSError):
+        return f"@{seconds} -"
+
+
+def mode_text(status: FileStatus) -> str:
+    return stat.filemode((stat.S_IFDIR if status.is_folder else stat.S_IFREG) | status.mode & 0o7777)
+
+
+def listing_line(status: FileStatus, human: bool) -> str:
+    """Hadoop's eight columns."""
+    copies = "-" if status.is_folder else status.replication
+    return (
+        f"{mode_text(status)} {copies:>3} {shown(status.owner):<8} {shown(status.group):<8} "
+        f"{size_text(status.length, human):>12} {time_text(status.modified_ms // 1000)} {shown(status.path)}"
+    )
+
+
+def as_record(status: FileStatus) -> dict[str, Any]:
+    return {
+        "path": status.path,
+        "type": "directory" if status.is_folder else "file",
+        "size": status.length,
+        "replication": status.replication,
+        "modified": status.modified_ms / 1000,
+        "owner": status.owner,
+        "group": status.group,
+        "mode": f"{status.mode:o}",
+    }

@@ -1,0 +1,225 @@
+"""What `fs.open` returns: a file to read, a new file, or the end of a file."""
+
+import errno
+import io
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
+
+from fsspec.caching import BaseCache, register_cache
+from fsspec.spec import AbstractBufferedFile
+
+from dfs.client import MAX_RECORD_BYTES
+from dfs.errors import RackwiseError, path_error
+from dfs.proto.master_pb2 import FileStatus
+from dfs.transfer.append import ensure_file
+from dfs.units import KIB, MIB
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer, WriteableBuffer
+
+    from dfs.filesystem.filesystem import RackwiseFileSystem
+
+_LEAST_READ_AHEAD_BYTES = 64 * KIB
+_DIRECT_READ_BYTES = 512 * KIB
+_APPEND_BUFFER_BYTES = MIB
+
+
+def details_of(status: FileStatus) -> dict[str, Any]:
+    return {
+        "name": status.path,
+        "size": status.length,
+        "type": "directory" if status.is_folder else "file",
+        "mtime": status.modified_ms / 1000,
+        "atime": status.accessed_ms / 1000,
+        "owner": status.owner,
+        "group": status.group,
+        "mode": status.mode,
+        "replication": status.replication,
+        "id": status.id,
+    }
+
+
+class GrowingReadAhead(BaseCache):  # type: ignore[misc]
+    """After a seek, fetches just what is asked; then reads ahead by as much as has been read since."""
+
+    name = "rackwise"
+
+    def __init__(self, blocksize: int, fetcher: Any, size: int) -> None:
+        super().__init__(blocksize, fetcher, size)
+        self._window = b""
+        self._window_start = -1
+        self._run_start = 0
+
+    def _fetch(self, start: int, stop: int) -> bytes:
+        stop = min(stop, self.size)
+        if start >= stop:
+            return b""
+        kept = self._kept(start, stop)
+        position = start + len(kept)
+        if position == stop:
+            return kept
+        if position == self._window_start + len(self._window) and stop - position < _DIRECT_READ_BYTES:
+            ahead = min(max(position - self._run_start, _LEAST_READ_AHEAD_BYTES), self.blocksize)
+        else:
+            self._run_start, ahead = position, 0
+        self._window = self.fetcher(position, min(max(stop, position + ahead), self.size))
+        self._window_start = position
+        return kept + self._window[: stop - position]
+
+    def line_at(self, start: int) -> bytes | None:
+        """The line that starts here, if all of it has been fetched."""
+        offset = start - self._window_start
+        end = self._window.find(b"\n", offset) + 1 if offset >= 0 else 0
+        return self._window[offset:end] if end else None
+
+    def _kept(self, start: int, stop: int) -> bytes:
+        offset = start - self._window_start
+        return self._window[offset : stop - self._window_start] if offset >= 0 else b""
+
+
+register_cache(GrowingReadAhead, clobber=True)
+
+
+class ReadFile(AbstractBufferedFile):  # type: ignore[misc]
+    """The file as it was when it was opened, whatever is appended to it or put in its place."""
+
+    loc: int
+
+    def __init__(self, fs: "RackwiseFileSystem", path: str, **options: Any) -> None:
+        self._reader = fs.client.open(path)
+        self._details = details_of(self._reader.status)
+        options["size"] = self._reader.length
+        options["cache_type"] = options.get("cache_type") or GrowingReadAhead.name
+        super().__init__(fs, path, "rb", **options)
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        view = memoryview(buffer).cast("B")
+        if len(view) < _DIRECT_READ_BYTES or self.closed:
+            return int(super().readinto(view))
+        count = self._reader.readinto(self.loc, view)
+        self.loc += count
+        return count
+
+    def readline(self, size: int | None = -1) -> bytes:
+        start = self.loc
+        line = self.cache.line_at(start) if isinstance(self.cache, GrowingReadAhead) else None
+        if line is None:
+            line = self._read_line(None if size is None or size < 0 else start + size)
+        if size is not None and size >= 0:
+            line = line[:size]
+        self.loc = start + len(line)
+        return line
+
+    def _read_line(self, limit: int | None) -> bytes:
+        pieces = []
+        while (limit is None or self.loc < limit) and (piece := self.read(8 * KIB)):
+            line, end, _ = piece.partition(b"\n")
+            pieces += [line, end]
+            if end:
+                break
+        return b"".join(pieces)
+
+    def _fetch_range(self, start: int, end: int) -> bytes:
+        return self._reader.read(start, max(end - start, 0))
+
+
+class NewFile(AbstractBufferedFile):  # type: ignore[misc]
+    """Appears whole when it is closed, and not at all if its `with` block or one of its writes fails."""
+
+    def __init__(
+        self, fs: "RackwiseFileSystem", path: str, mode: str, replication: int | None = None, **options: Any
+    ) -> None:
+        self._writer = fs.client.create(path, overwrite=mode == "wb", replication=replication or 0)
+        self._settled = False
+        self._failure: BaseException | None = None
+        super().__init__(fs, path, mode, **options)
+
+    def write(self, data: "ReadableBuffer") -> int:
+        view = _bytes_to_write(self, data)
+        try:
+            self._writer.write(view)
+        except BaseException as error:
+            self._failure = error
+            raise
+        self.loc += len(view)
+        return len(view)
+
+    def _upload_chunk(self, final: bool = False) -> None:
+        if final and self.autocommit:
+            self.commit()
+
+    def commit(self) -> None:
+        if self._settled:
+            return
+        if self._failure:
+            self.discard()
+            raise RackwiseError(
+                f"{self.path} was not stored, because a write to it failed"
+            ) from self._failure
+        self._settled = True
+        self._writer.commit()
+
+    def discard(self) -> None:
+        if not self._settled:
+            self._settled = True
+            self._writer.abort()
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind:
+            self.discard()
+        self.close()
+
+
+class AppendFile(AbstractBufferedFile):  # type: ignore[misc]
+    """Each `write` of up to a record's size lands in one piece, and is durable after `flush` or `close`."""
+
+    def __init__(
+        self, fs: "RackwiseFileSystem", path: str, replication: int | None = None, **options: Any
+    ) -> None:
+        if not options.get("autocommit", True):
+            raise path_error(errno.ENOTSUP, path, "An append cannot be part of a transaction")
+        ensure_file(fs.client, path, replication)
+        length = fs.client.namespace.stat(path).length
+        self._appender = fs.client.appender(path, replication=replication or 0)
+        self._unsent = bytearray()
+        super().__init__(fs, path, "ab", **options)
+        self.loc = length
+
+    def write(self, data: "ReadableBuffer") -> int:
+        view = _bytes_to_write(self, data)
+        for start in range(0, len(view), MAX_RECORD_BYTES):
+            piece = view[start : start + MAX_RECORD_BYTES]
+            if len(self._unsent) + len(piece) > _APPEND_BUFFER_BYTES:
+                self.flush()
+            self._unsent += piece
+        self.loc += len(view)
+        return len(view)
+
+    def flush(self, force: bool = False) -> None:
+        # Taken out first: after a failure, sending these bytes again could store them twice.
+        record, self._unsent = bytes(self._unsent), bytearray()
+        if record:
+            self._appender.append(record)
+
+    def close(self) -> None:
+        if not self.closed:
+            with self._appender:
+                super().close()
+
+
+class NewTextFile(io.TextIOWrapper):
+    """Passes the failure of a `with` block on to the `NewFile` under it."""
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self.buffer.__exit__(kind, error, trace)  # type: ignore[attr-defined]
+
+
+def _bytes_to_write(file: AbstractBufferedFile, data: "ReadableBuffer") -> memoryview:
+    if file.closed:
+        raise ValueError("I/O operation on closed file.")
+    return memoryview(data).cast("B")

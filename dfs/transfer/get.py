@@ -1,0 +1,276 @@
+"""Files and trees out of the filesystem.
+
+Everything is written under a hidden name, synced, and then renamed, so a failure leaves the target as it was.
+Names that come from the filesystem never lead through a local link.
+"""
+
+import collections
+import contextlib
+import ctypes
+import errno
+import itertools
+import os
+import secrets
+import shutil
+import stat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from dfs import paths
+from dfs.client import Client
+from dfs.client.namespace import LocatedFile
+from dfs.errors import path_error
+from dfs.progress import Meter
+from dfs.units import MIB
+
+if TYPE_CHECKING:
+    from _typeshed import SupportsWrite
+
+_SMALL_FILE_BYTES = MIB
+_FILES_A_ROUND = 4096
+# Past this many files, one sync of the whole local filesystem is quicker than one for each.
+_MOST_SINGLE_SYNCS = 64
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+
+def get(
+    client: Client,
+    source: str,
+    target: Path,
+    *,
+    overwrite: bool = False,
+    preserve: bool = False,
+    meter: Meter | None = None,
+) -> None:
+    """Fetch a file or tree as `target`, making its parents. A tree is merged into a folder that exists."""
+    (top,) = client.namespace.locate_many([source])
+    if top is None:
+        raise path_error(errno.ENOENT, source)
+    if top.status.is_folder:
+        _get_tree(client, top.status.path, target, overwrite, preserve, meter)
+    else:
+        check_local_replaceable(target, False, overwrite)
+        get_files(client, [(top, target)], overwrite=overwrite, preserve=preserve, meter=meter)
+
+
+def get_files(
+    client: Client,
+    files: Sequence[tuple[LocatedFile, Path]],
+    *,
+    overwrite: bool = False,
+    preserve: bool = False,
+    meter: Meter | None = None,
+    on_error: Callable[[OSError], None] | None = None,
+) -> None:
+    """Fetch many files, packed ones in few reads. Each appears whole; the set does not.
+
+    With `on_error`, a file that cannot be fetched does not keep the others from it.
+    """
+    if meter:
+        meter.expect(sum(file.status.length for file, _ in files))
+    rounds = collections.deque(_rounds(files))
+    while rounds:
+        some = rounds.popleft()
+        try:
+            _get_round(client, some, overwrite, preserve, meter)
+        except OSError as error:
+            others = [(file, target) for file, target in some if file.status.path != error.filename]
+            if on_error is None or len(others) == len(some):
+                raise
+            on_error(error)
+            rounds.appendleft(others)
+
+
+def get_stream(
+    client: Client, source: str, stream: "SupportsWrite[memoryview]", *, meter: Meter | None = None
+) -> None:
+    reader = client.open(source)
+    if meter:
+        meter.expect(reader.length)
+    for block in reader.blocks():
+        stream.write(block)
+        if meter:
+            meter.advance(len(block))
+
+
+def is_device_or_pipe(path: Path) -> bool:
+    """Such a target, like /dev/null, is written to and never replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+@contextlib.contextmanager
+def replacing(target: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `target` if the block succeeds."""
+    check_local_replaceable(target, False, True)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = _draft_in(target.parent)
+    try:
+        with draft.open("xb") as file:
+            yield file
+        _make_durable([str(draft)], [target.parent])
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_local_replaceable(target: Path | str, with_folder: bool, overwrite: bool) -> bool:
+    """Whether something is there: a folder to merge into, or a file or link that `overwrite` may replace."""
+    try:
+        mode = os.lstat(target).st_mode
+    except FileNotFoundError:
+        return False
+    if with_folder and stat.S_ISLNK(mode):
+        raise path_error(
+            errno.ENOTDIR, str(target), "Is a link, which could lead outside the target; remove it"
+        )
+    if stat.S_ISDIR(mode) != with_folder:
+        raise path_error(errno.ENOTDIR if with_folder else errno.EISDIR, str(target))
+    if not with_folder and not (overwrite and (stat.S_ISREG(mode) or stat.S_ISLNK(mode))):
+        raise path_error(errno.EEXIST, str(target))
+    return True
+
+
+def check_inside(root: Path, folders: Iterable[Path]) -> None:
+    """Refuse folders that `..` or a link takes out of `root`."""
+    real_root = root.resolve()
+    for folder in folders:
+        if not folder.resolve().is_relative_to(real_root):
+            raise path_error(errno.EXDEV, str(folder), f"Leads outside {root}; remove the link")
+
+
+def relative_path(path: str, folder: str) -> str:
+    paths.check(path)
+    if path == folder or not paths.is_within(path, folder):
+        raise path_error(errno.EXDEV, path, f"Was listed under {folder}, but is not in it")
+    return path[len(folder) :].lstrip("/")
+
+
+def _get_round(
+    client: Client,
+    files: Sequence[tuple[LocatedFile, Path]],
+    overwrite: bool,
+    preserve: bool,
+    meter: Meter | None,
+) -> None:
+    folders = {target.parent for _, target in files}
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+    drafts = [str(_draft_in(target.parent)) for _, target in files]
+    try:
+        _write(client, zip((file for file, _ in files), drafts, strict=True), preserve, meter)
+        _make_durable(drafts, folders)
+        for draft, (_, target) in zip(drafts, files, strict=True):
+            _move_in(draft, str(target), False, overwrite)
+    except BaseException:
+        for draft in drafts:
+            Path(draft).unlink(missing_ok=True)
+        raise
+
+
+def _get_tree(
+    client: Client, source: str, target: Path, overwrite: bool, preserve: bool, meter: Meter | None
+) -> None:
+    merging = check_local_replaceable(target, True, overwrite)
+    if merging:
+        for status in client.namespace.walk(source):
+            check_local_replaceable(target / relative_path(status.path, source), status.is_folder, overwrite)
+    if meter:
+        meter.expect(client.namespace.summarize(source).length)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staged = _draft_in(target if merging else target.parent)
+    staged.mkdir()
+    try:
+        _write_tree(client, source, staged, preserve, meter)
+        _move_in(str(staged), str(target), True, overwrite)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
+
+
+def _write_tree(client: Client, source: str, staged: Path, preserve: bool, meter: Meter | None) -> None:
+    first_written = [str(staged)]
+
+    def files() -> Iterator[tuple[LocatedFile, str]]:
+        for entry in client.namespace.walk_located(source):
+            local = f"{staged}/{relative_path(entry.status.path, source)}"
+            if len(first_written) <= _MOST_SINGLE_SYNCS:
+                first_written.append(local)
+            if entry.status.is_folder:
+                os.mkdir(local)
+            else:
+                yield entry, local
+
+    remaining = files()
+    while some := list(itertools.islice(remaining, _FILES_A_ROUND)):
+        _write(client, some, preserve, meter)
+    _make_durable(first_written, [staged])
+
+
+def _move_in(staged: str, target: str, is_folder: bool, overwrite: bool) -> None:
+    if check_local_replaceable(target, is_folder, overwrite) and is_folder:
+        for child in list(os.scandir(staged)):
+            _move_in(child.path, os.path.join(target, child.name), child.is_dir(), overwrite)
+    else:
+        os.replace(staged, target)
+
+
+def _rounds(files: Sequence[tuple[LocatedFile, Path]]) -> Iterator[list[tuple[LocatedFile, Path]]]:
+    """Groups that are finished one by one, so that an interruption costs little: a large file ends one."""
+    some = []
+    for file, target in files:
+        some.append((file, target))
+        if len(some) == _FILES_A_ROUND or file.status.length > _SMALL_FILE_BYTES:
+            yield some
+            some = []
+    if some:
+        yield some
+
+
+def _write(
+    client: Client, files: Iterable[tuple[LocatedFile, str]], preserve: bool, meter: Meter | None
+) -> None:
+    progress = meter.advance if meter else lambda _: None
+    small = []
+    for file, local in files:
+        if file.status.length <= _SMALL_FILE_BYTES:
+            small.append((file, local))
+            continue
+        with _new_file(local, file, preserve) as descriptor:
+            client.open(file).copy_to_fd(descriptor, progress=progress)
+    contents = client.read_many([client.open(file) for file, _ in small])
+    for (file, local), content in zip(small, contents, strict=True):
+        with _new_file(local, file, preserve) as descriptor:
+            written = 0
+            while written < len(content):
+                written += os.write(descriptor, content[written:])
+        progress(len(content))
+
+
+@contextlib.contextmanager
+def _new_file(local: str, file: LocatedFile, preserve: bool) -> Iterator[int]:
+    status = file.status
+    descriptor = os.open(local, _NEW_FILE, status.mode & 0o777 | stat.S_IRUSR if preserve else 0o666)
+    try:
+        yield descriptor
+        if preserve:
+            os.utime(descriptor, ns=(status.accessed_ms * 1_000_000, status.modified_ms * 1_000_000))
+    finally:
+        os.close(descriptor)
+
+
+def _draft_in(folder: Path) -> Path:
+    return folder / f".rackwise-{secrets.token_hex(8)}.partial"
+
+
+def _make_durable(written: Sequence[str], folders: Iterable[Path]) -> None:
+    """Without this, a power cut after the rename could leave the right name on the wrong content."""
+    one_by_one = len(written) <= _MOST_SINGLE_SYNCS
+    for path in written if one_by_one else {folder.stat().st_dev: str(folder) for folder in folders}.values():
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            if one_by_one:
+                os.fsync(descriptor)
+            elif ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+                raise path_error(ctypes.get_errno(), path)
+        finally:
+            os.close(descriptor)

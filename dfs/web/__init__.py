@@ -1,0 +1,1 @@
+"""What every HTTP port shares: serving an ASGI application, and the tokens that guard it."""
