@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 
 from dfs.chunks.log import chunk_name
 from dfs.chunkserver.disk import Disk
-from dfs.chunkserver.replica import DAMAGED, DRAFT, Draft, Replica
+from dfs.chunkserver.replica import DAMAGED, DRAFT, Draft, Replica, remove_files
 from dfs.chunkserver.space import Claimant, DiskSpace
 from dfs.errors import Conflict, Corrupt, RackwiseError
 
@@ -123,23 +123,26 @@ class Catalog:
             self._replace(replica.chunk_id, replica)
             if old and old.disk is not replica.disk:
                 with contextlib.suppress(OSError):
-                    old.remove_files()
+                    remove_files(old.disk, old.chunk_id)
         self.note_change(replica.chunk_id, urgent=False)
         return replica
 
-    def delete(self, chunk_id: int) -> None:
-        replica = self.find(chunk_id)
-        with replica.lock if replica else contextlib.nullcontext():
-            self._replace(chunk_id, None)
-            if replica:
-                replica.writable = False
-            # A disk that was away for a while may hold a second copy.
-            for space in self.live_spaces():
-                try:
-                    Replica(space.disk, chunk_id).remove_files()
-                except OSError:
-                    self.test_disk(space.disk)
-        self.note_change(chunk_id)
+    def delete(self, *chunk_ids: int) -> None:
+        for chunk_id in chunk_ids:
+            replica = self.find(chunk_id)
+            with replica.lock if replica else contextlib.nullcontext():
+                self._replace(chunk_id, None)
+        # Every disk, as one that was away for a while may hold a second copy.
+        for space in self.live_spaces():
+            try:
+                for chunk_id in chunk_ids:
+                    remove_files(space.disk, chunk_id)
+                # The master forgets a tombstone once it hears this, so the files must not come back.
+                space.disk.sync_names()
+            except OSError:
+                self.test_disk(space.disk)
+        for chunk_id in chunk_ids:
+            self.note_change(chunk_id)
 
     def live_spaces(self) -> list[DiskSpace]:
         return [space for space in self.spaces.values() if not space.failure]

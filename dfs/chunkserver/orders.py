@@ -38,7 +38,8 @@ class OrderRunner:
     def start(self, orders: Orders) -> None:
         for chunk_id in orders.delete:
             self._writes.leave_chain(chunk_id)
-            self._catalog.delete(chunk_id)
+        if orders.delete:
+            self._catalog.delete(*orders.delete)
         for seal in orders.seal:
             _submit(self._sealer, self.seal, seal)
         for copy in orders.copy:

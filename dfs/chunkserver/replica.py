@@ -110,11 +110,6 @@ class Replica:
             self.disk.write(descriptor, log_bytes, log.seal(length))
         self.sealed, self.torn = True, False
 
-    def remove_files(self) -> None:
-        self.writable = False
-        for suffix in (LOG, DATA, DAMAGED):
-            self.disk.remove(self.file_name(suffix))
-
     def _take_state(self, stored: StoredReplica) -> None:
         if (sealed_length := stored.sealed_length()) is not None:
             self.length, self.sealed = sealed_length, True
@@ -175,6 +170,11 @@ class Draft:
         self._opened.close()
         for suffix in (DATA, LOG):
             self._disk.remove(self._name + suffix + DRAFT)
+
+
+def remove_files(disk: Disk, chunk_id: int) -> None:
+    for suffix in (LOG, DATA, DAMAGED):
+        disk.remove(chunk_name(chunk_id) + suffix)
 
 
 def _sync(disk: Disk, descriptor: int) -> None:

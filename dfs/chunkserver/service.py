@@ -4,12 +4,13 @@ from google.protobuf.message import Message
 
 from dfs.chunks import log
 from dfs.chunks.log import MAX_BATCH_BYTES
+from dfs.chunks.stored import PIECE_BYTES
 from dfs.chunkserver.catalog import Catalog
 from dfs.chunkserver.metadata_copy import store_metadata_copy
 from dfs.chunkserver.scrubber import verify
 from dfs.chunkserver.writes import Writes
-from dfs.errors import Conflict, Fenced, InvalidRequest
-from dfs.net.bulk import Connection
+from dfs.errors import Conflict, Corrupt, Fenced, InvalidRequest
+from dfs.net.bulk import Connection, ConnectionLost
 from dfs.proto.chunk_pb2 import BatchPlace, Length, Piece, Request, Verdict, Vote
 
 # A reader takes its next piece when its caller wants one, which may be a slow pipe or a slow mapper.
@@ -67,10 +68,16 @@ class Service:
         if offset == end:
             raise InvalidRequest("a read asks for at least one byte")
         connection.set_timeout(_READER_PATIENCE_S)
-        with self._catalog.get(request.chunk_id).stored() as stored:
-            for span in stored.spans(offset, end):
-                piece = Piece(entries=span.entries, last=span.offset + span.length >= end)
-                connection.send_file(piece, stored.data, span.offset, span.length)
+        try:
+            with self._catalog.get(request.chunk_id).stored() as stored:
+                for span in stored.spans(offset, end):
+                    piece = Piece(entries=span.entries, last=span.offset + span.length >= end)
+                    connection.send_file(piece, stored.data, span.offset, span.length)
+                    offset = span.offset + span.length
+        except (ConnectionLost, Corrupt, OSError):
+            # In the middle of a frame, the reader cannot tell a bad sector from a bad network.
+            verify(self._catalog, request.chunk_id, offset, PIECE_BYTES)
+            raise
 
     def _freeze(self, chunk_id: int) -> Vote:
         self._writes.leave_chain(chunk_id)

@@ -2,7 +2,6 @@
 
 import random
 import threading
-import time
 
 from dfs.chunks import log
 from dfs.chunks.chain import Link
@@ -23,14 +22,6 @@ BLOCK = log.BLOCK_BYTES
 
 def noise(length, seed=0):
     return random.Random(seed).randbytes(length)
-
-
-def eventually(condition, timeout_s=60):
-    deadline = time.monotonic() + timeout_s
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline, "the condition never came to hold"
-        time.sleep(0.01)
-    return outcome
 
 
 class Stall:

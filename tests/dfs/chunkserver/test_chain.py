@@ -12,7 +12,8 @@ from dfs.chunkserver.scrubber import verify
 from dfs.errors import Conflict, Fenced, InvalidRequest
 from dfs.proto import chunk_pb2 as pb
 from dfs.units import MIB
-from tests.dfs.chunkserver.nodes import BLOCK, CHUNK, Stall, eventually, noise, open_chunk, read, store
+from tests.dfs.chunkserver.nodes import BLOCK, CHUNK, Stall, noise, open_chunk, read, store
+from tests.waiting import wait_until
 
 
 def assert_identical(nodes, data):
@@ -39,8 +40,8 @@ def test_a_sealed_replica_cannot_be_written_again(chain):
 
 def test_bytes_damaged_on_the_way_are_not_stored(chain):
     with pytest.raises(ChainBroken, match="checksum"):
-        store(chain, b"as written", tamper=lambda _: b"as wriTten")
-    assert not any(node.catalog.find(CHUNK) for node in chain)
+        store(chain, b"as written", CHUNK + 1, tamper=lambda _: b"as wriTten")
+    assert not any(node.catalog.chunk_ids() for node in chain)
     open_chunk(chain)
     with pytest.raises(InvalidRequest, match="checksums"), chain[0].pool.connection(chain[0].address) as link:
         link.send(pb.Request(chunk_id=CHUNK, append=pb.Append(writer=1, checksums=[5])), b"record")
@@ -54,13 +55,13 @@ def test_the_dead_member_is_the_one_blamed(chain, position):
     with pytest.raises(ChainBroken) as failure:
         store(chain, bytes(8 * MIB))
     assert failure.value.node == chain[position].node
-    eventually(lambda: not any(node.disk.names() for node in chain))
+    wait_until(lambda: not any(node.disk.names() for node in chain))
 
 
-@pytest.mark.parametrize("position", range(3))
-def test_the_stalled_member_is_the_one_blamed(chain, position):
+@pytest.mark.parametrize(("position", "length"), [(0, 48 * MIB), (1, 48 * MIB), (2, 48 * MIB), (2, 1)])
+def test_the_stalled_member_is_the_one_blamed(chain, position, length):
     with Stall() as chain[position].disk.fault, pytest.raises(ChainBroken) as failure:
-        store(chain, bytes(48 * MIB), hop_timeout_s=1)
+        store(chain, bytes(length), hop_timeout_s=1)
     assert failure.value.node == chain[position].node
 
 
@@ -69,7 +70,7 @@ def test_an_append_is_neither_readable_nor_acknowledged_until_the_tail_has_synce
     with ThreadPoolExecutor() as threads:
         with Stall() as chain[2].disk.fault:
             appending = threads.submit(chain[0].append, b"record", 1)
-            eventually(lambda: chain[0].catalog.get(CHUNK).length and chain[1].catalog.get(CHUNK).length)
+            wait_until(lambda: chain[0].catalog.get(CHUNK).length and chain[1].catalog.get(CHUNK).length)
             assert chain[0].readable_bytes() == 0
             assert not appending.done()
         assert appending.result().HasField("offset")
@@ -85,7 +86,7 @@ def test_writers_that_wait_together_share_one_fsync(chain):
         appends = [threads.submit(chain[0].append, b"0", 1, writer=10)]
         stall.reached.wait()
         appends += [threads.submit(chain[0].append, b"%d" % n, 1, writer=n) for n in range(1, 9)]
-        eventually(lambda: len(chunk_head._waiting) == 8)
+        wait_until(lambda: len(chunk_head._waiting) == 8)
     content = read([chain[2]], 9)
     assert [content[append.result().offset] for append in appends] == list(b"012345678")
     assert len(synced) == 4

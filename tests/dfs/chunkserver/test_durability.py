@@ -154,6 +154,7 @@ def test_a_disk_that_fills_at_any_write_of_an_append_still_votes_and_deletes(new
         assert (vote.length, vote.torn) == (len(acknowledged), False)
         assert not node.verify()
         node.catalog.delete(CHUNK)
+        node.restart("nothing")
         assert node.disk.names() == []
 
 

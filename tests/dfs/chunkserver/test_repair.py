@@ -16,12 +16,12 @@ from tests.dfs.chunkserver.nodes import (
     CHUNK,
     Stall,
     copy_order,
-    eventually,
     noise,
     open_chunk,
     read,
     store,
 )
+from tests.waiting import wait_until
 
 DATA = noise(MIB + 3 * BLOCK + 5)
 
@@ -48,8 +48,8 @@ def test_a_read_moves_past_a_bad_replica_and_its_node_condemns_it(holders, harm)
             bad.path(".data").unlink()
     bad.catalog.take_changes()
     assert read(holders, len(DATA)) == DATA
+    wait_until(lambda: CHUNK in bad.catalog.take_changes())
     assert bad.catalog.get(CHUNK).damage
-    assert CHUNK in bad.catalog.take_changes()
     assert not any(node.catalog.get(CHUNK).damage for node in holders[1:])
 
 
@@ -127,7 +127,7 @@ def test_the_scrubber_finds_damage_that_nobody_reads(holders):
         for node in holders[:2]:
             threads.submit(scrub, node.catalog, 0.02, stopping)
         try:
-            eventually(lambda: holders[1].catalog.get(CHUNK).damage)
+            wait_until(lambda: holders[1].catalog.get(CHUNK).damage)
         finally:
             stopping.set()
     assert not holders[0].catalog.get(CHUNK).damage
@@ -155,7 +155,7 @@ def test_no_order_outlives_its_session(holders, new_node):
             target.runner.start(copy_order(holders, len(DATA)))
             target.disk.fault.reached.wait()
             ending = threads.submit(target.runner.end)
-            eventually(lambda: target.runner._ended)
+            wait_until(lambda: target.runner._ended)
             assert not ending.done()
         ending.result()
     assert target.disk.names() == []
@@ -165,5 +165,5 @@ def test_a_delete_is_done_before_a_copy_that_was_ordered_with_it(holders):
     node, orders = holders[0], copy_order(holders[1:], len(DATA))
     orders.MergeFrom(Orders(delete=[CHUNK]))
     node.runner.start(orders)
-    eventually(lambda: node.catalog.find(CHUNK))
+    wait_until(lambda: node.catalog.find(CHUNK))
     assert read([node], len(DATA)) == DATA
