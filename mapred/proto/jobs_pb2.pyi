@@ -432,15 +432,13 @@ class AttemptRecord(_message.Message):
     def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., end: _Optional[_Union[AttemptEnd, _Mapping]] = ...) -> None: ...
 
 class JournalEntry(_message.Message):
-    __slots__ = ("accepted", "maps", "reduces", "attempt", "publishing")
+    __slots__ = ("accepted", "maps", "reduces", "attempt")
     ACCEPTED_FIELD_NUMBER: _ClassVar[int]
     MAPS_FIELD_NUMBER: _ClassVar[int]
     REDUCES_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
-    PUBLISHING_FIELD_NUMBER: _ClassVar[int]
     accepted: JobSpec
     maps: MapsRecord
     reduces: ReducesRecord
     attempt: AttemptRecord
-    publishing: _wire_pb2.Empty
-    def __init__(self, accepted: _Optional[_Union[JobSpec, _Mapping]] = ..., maps: _Optional[_Union[MapsRecord, _Mapping]] = ..., reduces: _Optional[_Union[ReducesRecord, _Mapping]] = ..., attempt: _Optional[_Union[AttemptRecord, _Mapping]] = ..., publishing: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ...) -> None: ...
+    def __init__(self, accepted: _Optional[_Union[JobSpec, _Mapping]] = ..., maps: _Optional[_Union[MapsRecord, _Mapping]] = ..., reduces: _Optional[_Union[ReducesRecord, _Mapping]] = ..., attempt: _Optional[_Union[AttemptRecord, _Mapping]] = ...) -> None: ...

@@ -222,3 +222,15 @@ class TaskResult(_message.Message):
     outputs: _containers.RepeatedCompositeFieldContainer[OutputFile]
     skipped_records: int
     def __init__(self, error: _Optional[_Union[TaskError, _Mapping]] = ..., counters: _Optional[_Iterable[_Union[Counter, _Mapping]]] = ..., run: _Optional[_Union[RunSummary, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[OutputFile, _Mapping]]] = ..., skipped_records: _Optional[int] = ...) -> None: ...
+
+class BlockIndex(_message.Message):
+    __slots__ = ("ends", "checksums", "first_keys", "last_key")
+    ENDS_FIELD_NUMBER: _ClassVar[int]
+    CHECKSUMS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_KEYS_FIELD_NUMBER: _ClassVar[int]
+    LAST_KEY_FIELD_NUMBER: _ClassVar[int]
+    ends: _containers.RepeatedScalarFieldContainer[int]
+    checksums: _containers.RepeatedScalarFieldContainer[int]
+    first_keys: _containers.RepeatedScalarFieldContainer[bytes]
+    last_key: bytes
+    def __init__(self, ends: _Optional[_Iterable[int]] = ..., checksums: _Optional[_Iterable[int]] = ..., first_keys: _Optional[_Iterable[bytes]] = ..., last_key: _Optional[bytes] = ...) -> None: ...

@@ -11,18 +11,16 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
-from dfs.errors import InvalidRequest, RackwiseError, path_error
+from dfs.errors import InvalidRequest, path_error
 from dfs.units import GIB, format_size
+from mapred.proto.task_pb2 import JobPlan
+from mapred.task.failures import GaveUp
 from mapred.task.imports import imports_of, local_modules
 
 MAX_BUNDLE_BYTES = GIB
 
 _ARCHIVES = ".rackwise-archives"
 _ZIP_SUFFIXES = (".zip", ".whl", ".egg", ".jar")
-
-
-class SetupFailed(RackwiseError):
-    """One of the job's --setup commands failed."""
 
 
 class Bundle:
@@ -102,8 +100,9 @@ class Bundle:
             )
 
 
-def enter_bundle(bundle: Path, python_path: Sequence[str], setup: Sequence[str]) -> None:
+def enter_bundle(bundle: Path, plan: JobPlan) -> None:
     """Unpacks into the working folder, runs the setup commands, and makes the shipped modules importable."""
+    os.environ.update(plan.environment)
     with zipfile.ZipFile(bundle) as archive:
         _unzip(archive, Path.cwd())
     for packed in sorted(Path(_ARCHIVES).glob("*")):
@@ -112,10 +111,10 @@ def enter_bundle(bundle: Path, python_path: Sequence[str], setup: Sequence[str])
                 _unzip(archive, Path(packed.name))
         else:
             shutil.unpack_archive(packed, packed.name, "tar", filter="data")
-    if setup:
-        _run_setup(setup)
+    if plan.setup:
+        _run_setup(plan.setup)
     named = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-    folders = [os.path.abspath(folder) for folder in (".", *python_path, *named)]
+    folders = [os.path.abspath(folder) for folder in (".", *plan.python_path, *named)]
     sys.path[:0] = [folder for folder in folders if folder not in sys.path]
 
 
@@ -148,9 +147,7 @@ def _run_setup(commands: Sequence[str]) -> None:
         complaints = shell.stderr.decode(errors="replace")
         sys.stderr.write(complaints)
         if shell.returncode:
-            raise SetupFailed(
-                f"--setup exited with status {shell.returncode}:\n{complaints[-2000:]}".rstrip()
-            )
+            raise GaveUp(f"--setup exited with status {shell.returncode}:\n{complaints[-2000:]}".rstrip())
         for variable in filter(None, left.read().split(b"\0")):
             name, _, value = variable.partition(b"=")
             os.environb[name] = value

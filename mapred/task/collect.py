@@ -9,17 +9,17 @@ Only immutable scalars wait in those lists. Anything else is boxed at the `yield
 change it afterwards. A shape decides the speed alone: every column gives back exactly what was yielded.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import pyarrow as pa
 
 from dfs.units import MIB
 from mapred.formats.errors import excerpt
-from mapred.task.columns import BOXED, SCALAR_TYPES, Codec, tuple_column, typed_column
+from mapred.task.columns import BOXED, PICKLE, SCALAR_TYPES, Codec, concatenate, tuple_column, typed_column
 from mapred.task.program import Pairs
 
 Results = Iterable[Iterable[Any] | None]
@@ -71,6 +71,12 @@ def collect(results: Results, key_codec: Codec, value_codec: Codec) -> Iterator[
                 waiting = misfit
                 break
             limit = max(2, min(limit * 8, _MOST_BATCH_PAIRS, _BATCH_BYTES * count // (batch.size_bytes + 1)))
+
+
+def column_of(objects: Sequence[Any], codec: Codec) -> pa.Array:
+    """The column that `collect` would make of these objects."""
+    parts = [pairs.keys for pairs in collect([zip(objects, repeat(0))], codec, PICKLE)]
+    return concatenate(parts, codec) if parts else pa.nulls(0)
 
 
 def as_pair(pair: Any) -> tuple[Any, Any]:

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 BOXED = pa.large_binary()
@@ -24,6 +25,7 @@ SCALAR_TYPES: Mapping[type, pa.DataType] = {
     str: pa.string(),
     bytes: pa.binary(),
 }
+TERMINATOR = b"\0\0"
 
 Indices = NDArray[np.int64]
 
@@ -103,11 +105,12 @@ def concatenate(columns: Sequence[pa.Array], codec: Codec = PICKLE) -> pa.Array:
     )
 
 
-def offsets_and_bytes(column: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+def offsets_and_bytes(column: pa.Array) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     """Views of a binary or string column: row i is bytes[offsets[i]:offsets[i + 1]]."""
     _, offsets, data = column.buffers()
+    kind = np.dtype(np.int64 if column.type == BOXED else np.int32)
     return (
-        np.frombuffer(offsets, np.int32, len(column) + 1, column.offset * 4),
+        np.frombuffer(offsets, kind, len(column) + 1, column.offset * kind.itemsize),
         np.frombuffer(data or b"", np.uint8),
     )
 
@@ -118,3 +121,53 @@ def binary_rows(table: NDArray[Any]) -> pa.Array:
     offsets = np.arange(0, table.nbytes + 1, width, dtype=np.int32)
     data = table.reshape(-1).view(np.uint8)
     return pa.Array.from_buffers(pa.binary(), len(table), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def take(column: pa.Array, indices: pa.Array) -> pa.Array:
+    """For indices that are known to be in range."""
+    return pa.nulls(len(indices)) if column.type == pa.null() else pc.take(column, indices, boundscheck=False)
+
+
+def cumulative_bytes(columns: Sequence[pa.Array]) -> Indices:
+    """About how many bytes the rows up to and with each one take. It rises with every row."""
+    sized, fixed_bytes = [], 0
+    pending = list(columns)
+    while pending:
+        column = pending.pop()
+        if is_tuple(column.type):
+            pending += column.flatten()
+        elif column.type in (pa.binary(), pa.string(), BOXED):
+            sized.append(offsets_and_bytes(column)[0])
+            fixed_bytes += 4
+        else:
+            fixed_bytes += column.nbytes // len(column)
+    step = max(fixed_bytes, 1)
+    start = step - sum(int(offsets[0]) for offsets in sized)
+    ends = np.arange(start, start + step * len(columns[0]), step)
+    for offsets in sized:
+        ends += offsets[1:]
+    return ends
+
+
+def join_bytes(*parts: pa.Array | bytes) -> pa.Array:
+    """Each row's parts, one after another. At least one part is a binary column."""
+    if len(parts) == 2 and isinstance(parts[0], bytes):
+        return pc.binary_replace_slice(parts[1], 0, 0, parts[0])
+    return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, b"")
+
+
+def escaped(column: pa.Array) -> pa.Array:
+    """The same order, in bytes that never hold TERMINATOR and that sort after it wherever they go on."""
+    offsets, data = offsets_and_bytes(column)
+    return column if data[offsets[0] : offsets[-1]].all() else pc.replace_substring(column, b"\0", b"\0\1")
+
+
+def terminated(column: pa.Array) -> pa.Array:
+    """The same order, with no row a prefix of another, so that more can follow."""
+    return join_bytes(escaped(column), TERMINATOR)
+
+
+def unterminated(column: pa.Array) -> pa.Array:
+    """Undoes `terminated`, and drops whatever followed."""
+    heads = pc.list_element(pc.split_pattern(column, TERMINATOR, max_splits=1), 0)
+    return pc.replace_substring(heads, b"\0\1", b"\0")

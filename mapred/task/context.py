@@ -87,7 +87,7 @@ class Task:
     def output(self, name: str = "") -> formats.Writer:
         """The task's part of the job's result, or of a named output, which is a folder inside it."""
         if name not in self._writers:
-            self._check_output_name(name)
+            self.check_output_name(name)
             part = f"part-{self.spec.index:05}" if self.ends_job else f"part-{self.name}"
             sink = self.create_file(f"{name}/{part}".lstrip("/") + formats.part_suffix(self.plan.output))
             self._writers[name] = formats.open_writer(self.plan.output, sink)
@@ -129,7 +129,7 @@ class Task:
         if len(self._counters) >= MAX_COUNTERS:
             raise InvalidRequest(f"a task has at most {MAX_COUNTERS:,} counters; yield such counts as pairs")
 
-    def _check_output_name(self, name: str) -> None:
+    def check_output_name(self, name: str) -> None:
         if name and (not re.fullmatch(r"[A-Za-z0-9][\w.=-]{0,99}", name) or name.startswith("part-")):
             raise InvalidRequest(
                 f"{name!r} cannot name an output; use letters, digits and _.=-, and do not start with part-"

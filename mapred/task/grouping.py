@@ -87,15 +87,8 @@ def reduce(
     return chain.from_iterable(_Caller(function, _segments(batches, decode), value_codec).calls())
 
 
-def take_rows(rows: Rows, indices: Indices) -> Rows:
-    if len(indices) == len(rows):
-        return rows
-    labels = None if rows.labels is None else rows.labels.take(indices)
-    return Rows(rows.keys.take(indices), rows.values.take(indices), labels)
-
-
-def slice_rows(rows: Rows, at: slice) -> Rows:
-    return Rows(rows.keys[at], rows.values[at], None if rows.labels is None else rows.labels[at])
+def first_rows(rows: Rows, starts: Indices) -> Rows:
+    return rows if len(starts) == len(rows) else rows.take(starts)
 
 
 @dataclass(frozen=True)
@@ -114,8 +107,8 @@ def _segments(batches: Iterable[Rows], decode: Callable[[Rows], list[Any]]) -> I
         if rows.keys[0].as_py() == last_key:
             starts = starts[1:]
         last_key = rows.keys[-1].as_py()
-        heads = take_rows(rows, starts)
-        yield from _slices(rows.values, starts, lambda at: decode(slice_rows(heads, at)))  # noqa: B023
+        heads = first_rows(rows, starts)
+        yield from _slices(rows.values, starts, lambda at: decode(heads[at]))  # noqa: B023
 
 
 def _slices(values: pa.Array, starts: Indices, keys: Callable[[slice], list[Any]]) -> Iterator[_Segment]:
@@ -133,6 +126,7 @@ class _Caller:
         self._segments = segments
         self._codec = codec
         self._current: tuple[_Segment, list[Any]] | None = None
+        self._failure: Exception | None = None
 
     def calls(self) -> Iterator[Results]:
         self._advance()
@@ -145,6 +139,8 @@ class _Caller:
             yield apply(self._function, segment.keys[-1:], [chain.from_iterable(rest)])
             for _ in rest:  # whatever the function left unread
                 pass
+            if self._failure:  # raised under the function, which caught it
+                raise self._failure
 
     def _rest_of_group(self, values: list[Any]) -> Iterator[list[Any]]:
         yield values
@@ -157,6 +153,10 @@ class _Caller:
 
     def _advance(self) -> tuple[_Segment, list[Any]] | None:
         self._current = None
-        if segment := next(self._segments, None):
-            self._current = segment, to_python(segment.values, self._codec)
+        try:
+            if segment := next(self._segments, None):
+                self._current = segment, to_python(segment.values, self._codec)
+        except Exception as error:
+            self._failure = error
+            raise
         return self._current

@@ -52,22 +52,25 @@ class MapInput:
         self._place: Callable[[int], object] | None = None
         self._count = 0
         self._remaining: Iterator[Any] = iter(())
-        self._records_before = 0
+        self._calls_made = 0
+        self._crashed = frozenset(task.spec.crashed_records)
         self._skipped_file: Sink | None = None
 
-    def batches(self, *, per_file: bool = False) -> Iterator[tuple[int, formats.Batch]]:
+    def batches(
+        self, *, per_file: bool = False, pieces: Iterable[Piece] | None = None
+    ) -> Iterator[tuple[int, formats.Batch]]:
         """The records, with their index into JobPlan.inputs. Small files share a batch, unless `per_file`."""
-        for index, group in groupby(self.task.spec.pieces, attrgetter("input")):
+        for index, group in groupby(pieces or self.task.spec.pieces, attrgetter("input")):
             spec = self.task.plan.inputs[index].spec
-            pieces = (formats.Piece(_GuardedSource(self, piece), piece.start, piece.end) for piece in group)
-            for together in ([piece] for piece in pieces) if per_file else [pieces]:
+            opened = (formats.Piece(_GuardedSource(self, piece), piece.start, piece.end) for piece in group)
+            for together in ([piece] for piece in opened) if per_file else [opened]:
                 for batch in formats.read_pieces(spec, together, self._batch_bytes):
                     yield index, batch
                     self._place = None
 
-    def files(self) -> Iterator[tuple[Piece, formats.Source]]:
+    def files(self, pieces: Iterable[Piece] | None = None) -> Iterator[tuple[Piece, formats.Source]]:
         """Each piece with its file, unread."""
-        for piece in self.task.spec.pieces:
+        for piece in pieces or self.task.spec.pieces:
             yield piece, _GuardedSource(self, piece)
             self._place = None
 
@@ -95,6 +98,15 @@ class MapInput:
             return self._careful_calls(function, keys)
         return apply(function, keys, self._remaining)
 
+    def batch_call(self, function: Callable[[Any], Iterable[Pairs]], batch: formats.Batch) -> Iterable[Pairs]:
+        """Calls function(records) on a batch's Arrow form. To skip a bad record, it halves the batch."""
+        records = batch.arrow()
+        self._place = lambda _: f"{batch.place(0)}, or among the {len(records) - 1:,} after it"
+        self._count, self._remaining = 1, iter(())
+        if not self.task.plan.skip_bad_records:
+            return function(records)
+        return self._careful_batch_call(function, records, batch, 0)
+
     def blame(self, place: str) -> None:
         """Names what an exception is to be reported at, until the next batch or file."""
         self._place, self._count, self._remaining = lambda _: place, 1, iter(())
@@ -115,26 +127,43 @@ class MapInput:
 
     def _careful_calls(self, function: Callable[[Any, Any], Any], keys: Iterable[Any]) -> Results:
         """A record gives all of its pairs and counts or none, and the host knows which one would have crashed."""
-        task, crashed = self.task, frozenset(self.task.spec.crashed_records)
         for key, value in zip(keys, self._remaining, strict=False):
-            number = self._records_before
-            self._records_before += 1
-            if number in crashed:
-                self._skip(value, "it crashed the task's process")
-                continue
-            counted = task.save_counters()
-            task.host.mark_record(number)
-            try:
-                pairs = [_snapshot(as_pair(pair)) for pair in function(key, value) or ()]
-            except (Exception, SystemExit) as error:
-                if task.fault:
-                    raise
-                task.restore_counters(counted)
-                self._skip(value, describe_exception(error))
-                continue
-            finally:
-                task.host.mark_record(NO_RECORD)
-            yield pairs
+            outcome = self._try(lambda: [_snapshot(as_pair(pair)) for pair in function(key, value) or ()])  # noqa: B023
+            if isinstance(outcome, str):
+                self._skip(value, outcome)
+            else:
+                yield outcome
+
+    def _careful_batch_call(
+        self, function: Callable[[Any], Iterable[Pairs]], records: Any, batch: formats.Batch, first: int
+    ) -> Iterator[Pairs]:
+        outcome = self._try(lambda: list(function(records)))
+        if not isinstance(outcome, str):
+            yield from outcome
+        elif half := len(records) // 2:
+            yield from self._careful_batch_call(function, records[:half], batch, first)
+            yield from self._careful_batch_call(function, records[half:], batch, first + half)
+        else:
+            self._place = lambda _: batch.place(first)
+            self._skip(records.to_pylist()[0], outcome)
+
+    def _try(self, call: Callable[[], list[Any]]) -> list[Any] | str:
+        """The call's result, or why it has none. Calls are numbered alike in every attempt."""
+        task, number = self.task, self._calls_made
+        self._calls_made += 1
+        if number in self._crashed:
+            return "The record crashed the task's process."
+        counted = task.save_counters()
+        task.host.mark_record(number)
+        try:
+            return call()
+        except (Exception, SystemExit) as error:
+            if task.fault:
+                raise
+            task.restore_counters(counted)
+            return describe_exception(error)
+        finally:
+            task.host.mark_record(NO_RECORD)
 
     def _skip(self, record: Any, reason: str) -> None:
         self.skipped_records += 1

@@ -34,6 +34,10 @@ _FRONTENDS = ("native", "mrjob", "streaming")
 _LEAST_MEMORY_BYTES = 1024
 
 
+class WrongUsage(InvalidRequest):
+    """The job's own options or inputs were not given as it expects."""
+
+
 @dataclass(frozen=True)
 class JobRequest:
     job: str | type
@@ -77,7 +81,7 @@ def prepare(request: JobRequest) -> Submission:
     plan.format_version, plan.frontend = FORMAT_VERSION, frontend
     plan.settings.update(request.settings)
     plan.environment.update(request.environment)
-    plan.setup.extend(request.setup)
+    plan.setup[:] = list(plan.setup or request.setup)
     plan.python_path.extend(bundle.python_path)
     plan.skip_bad_records = request.skip_bad_records
     plan.memory_bytes = _memory_bytes(plan.settings)
@@ -92,8 +96,7 @@ def load(plan: JobPlan, bundle: Path) -> "Program":
             f"the job's plan has format {plan.format_version}, and this worker knows only {FORMAT_VERSION}; "
             "upgrade Rackwise on the workers"
         )
-    os.environ.update(plan.environment)
-    enter_bundle(bundle, plan.python_path, plan.setup)
+    enter_bundle(bundle, plan)
     return cast("Program", _frontend(plan.frontend).load(plan))
 
 
@@ -137,3 +140,7 @@ def _settle_reducers(plan: JobPlan, asked: int | None) -> None:
         )
     for step in plan.steps:
         step.reducers = step.reducers or asked or (DEFAULT_PARTITIONS if step.partitioned else 0)
+        if step.reducers > MAX_REDUCERS:
+            raise InvalidRequest(
+                f"the job asks for {step.reducers:,} reducers; the limit is {MAX_REDUCERS:,}"
+            )

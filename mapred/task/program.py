@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from mapred.task.columns import PICKLE, Codec
+from mapred.task.columns import PICKLE, Codec, Indices, concatenate, take
 
 if TYPE_CHECKING:
     from mapred.task.context import Task
@@ -62,6 +62,18 @@ class Rows:
     def __len__(self) -> int:
         return len(self.keys)
 
+    def __getitem__(self, at: slice) -> "Rows":
+        return Rows(*(column[at] for column in self.columns))
+
+    @property
+    def columns(self) -> list[pa.Array]:
+        """Those that a run stores."""
+        return [self.keys, self.values] if self.labels is None else [self.keys, self.values, self.labels]
+
+    def take(self, indices: Indices) -> "Rows":
+        chosen = pa.array(indices)
+        return Rows(*(take(column, chosen) for column in self.columns))
+
 
 class Step(ABC):
     """One map and, unless its StepPlan is map-only, one reduce. Made anew for each task."""
@@ -86,6 +98,9 @@ class Step(ABC):
     def write(self, output: Iterable[Pairs]) -> None:
         """Writes the job's result to `task.output()`."""
 
+    def close(self) -> None:  # noqa: B027
+        """Called last, if all went well, to write whatever the step still holds for `task.output`."""
+
     def describe_key(self, row: Rows) -> str:
         """The key of this one row, for a report on skew."""
         return str(row.keys[0].as_py().decode(errors="backslashreplace"))
@@ -97,3 +112,15 @@ class Program(ABC):
     @abstractmethod
     def step(self, task: "Task") -> Step:
         """The step numbered `task.spec.step`, set up for this task."""
+
+
+def join_rows(parts: Sequence[Rows], step: Step) -> Rows:
+    """One batch from several. Rows that had no label get None."""
+    if len(parts) == 1:
+        return parts[0]
+    labels = None
+    if any(rows.labels is not None for rows in parts):
+        given = [pa.nulls(len(rows)) if rows.labels is None else rows.labels for rows in parts]
+        labels = concatenate(given, step.key_codec)
+    keys = concatenate([rows.keys for rows in parts])
+    return Rows(keys, concatenate([rows.values for rows in parts], step.value_codec), labels)

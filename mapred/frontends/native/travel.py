@@ -1,0 +1,164 @@
+"""How a job's class gets to the tasks.
+
+A file is shipped and imported there. A class is pickled by value, with the globals that it uses, so the
+notebook, test or script that defined it is never run again. Either way, the user's own modules go along.
+"""
+
+import dis
+import importlib
+import importlib.util
+import io
+import linecache
+import pickle
+import pkgutil
+import sys
+import sysconfig
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from dfs.errors import InvalidRequest
+from mapred.job import Job
+from mapred.task.bundle import Bundle
+
+# Not the file's own name, which might be that of a library, and not __main__, which would start its driver.
+_JOB_MODULE = "__mapred_job__"
+_EXAMPLES = "mapred.examples"
+_OURS = ("dfs", "mapred")
+
+# Imports and cloudpickle's registry belong to the whole process, and jobs may be submitted from many threads.
+_lock = threading.RLock()
+
+
+def example(name: str) -> type[Job]:
+    names = [module.name for module in pkgutil.iter_modules(importlib.import_module(_EXAMPLES).__path__)]
+    if name not in names:
+        raise InvalidRequest(f"{name} is neither a file nor a bundled example ({', '.join(names)})")
+    return job_in(importlib.import_module(f"{_EXAMPLES}.{name}"), name)
+
+
+def import_script(path: Path) -> ModuleType:
+    module = sys.modules[_JOB_MODULE] = ModuleType(_JOB_MODULE)
+    module.__file__ = str(path.absolute())
+    exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
+    return module
+
+
+def job_in(module: ModuleType, name: str) -> type[Job]:
+    """The module's one job: of those that it defines, or else imports, the one that no other extends."""
+    jobs = {item for item in vars(module).values() if isinstance(item, type) and issubclass(item, Job)} - {
+        Job
+    }
+    jobs = {job for job in jobs if job.__module__ == module.__name__} or jobs
+    leaves = [job for job in jobs if not any(job in other.__mro__[1:] for other in jobs)]
+    if not leaves:
+        raise InvalidRequest(f"{name} defines no subclass of mapred.Job")
+    if len(leaves) > 1:
+        names = ", ".join(sorted(job.__name__ for job in leaves))
+        raise InvalidRequest(
+            f"{name} defines several jobs ({names}); choose one, as in {name}:{min(names.split(', '))}"
+        )
+    return leaves[0]
+
+
+@contextmanager
+def importing_from(folders: Sequence[Path]) -> Iterator[None]:
+    """Lets the user's modules be imported, and then forgets them: the next job may have others of those names."""
+    with _lock:
+        path, known, no_bytecode = sys.path[:], set(sys.modules), sys.dont_write_bytecode
+        sys.path[:0] = map(str, folders)
+        sys.dont_write_bytecode = True
+        try:
+            yield
+        finally:
+            new = {name: sys.modules[name] for name in set(sys.modules) - known}
+            roots = {name: _import_root(module) for name, module in new.items()}
+            for name, root in roots.items():
+                if name == _JOB_MODULE or (root in folders and name.partition(".")[0] not in _OURS):
+                    del sys.modules[name]
+            sys.path[:], sys.dont_write_bytecode = path, no_bytecode
+
+
+def pack(payload: Any, job: type[Job] | None, bundle: Bundle) -> bytes:
+    """Pickles the payload, with the job's own module by value, and ships the other modules that it needs."""
+    import cloudpickle
+
+    homes = {sys.modules.get(base.__module__) for base in ([job] if job else [])}
+    by_value = [module for module in homes if module and _import_root(module)]
+    needs, pickled = _Needs(), io.BytesIO()
+    pickler = type("Pickler", (cloudpickle.Pickler,), {"persistent_id": needs.note})(pickled, protocol=5)
+    with _lock:
+        added = [m for m in by_value if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+        for module in added:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            pickler.dump(payload)
+        except (pickle.PicklingError, TypeError, AttributeError) as error:
+            raise InvalidRequest(
+                f"the job uses something that cannot be sent to its tasks ({error}); "
+                "create it in mapper_init or reducer_init instead"
+            ) from None
+        finally:
+            for module in added:
+                cloudpickle.unregister_pickle_by_value(module)
+    for name in sorted(needs.modules - {"__main__", _JOB_MODULE, *(module.__name__ for module in by_value)}):
+        if root := _root_of(name):
+            bundle.add_modules(root, [name])
+    return pickle.dumps((pickled.getvalue(), {name: linecache.getlines(name) for name in needs.sources}))
+
+
+def unpack(packed: bytes) -> Any:
+    pickled, sources = pickle.loads(packed)
+    for name, lines in sources.items():
+        # With no time stamp, an entry is never checked against the disk.
+        linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
+    return pickle.loads(pickled)
+
+
+class _Needs:
+    """The modules that pickled objects come from or import, and the files that tracebacks will quote."""
+
+    def __init__(self) -> None:
+        self.modules: set[str] = set()
+        self.sources: set[str] = set()
+
+    def note(self, item: object) -> None:
+        if isinstance(item, ModuleType):
+            self.modules.add(item.__name__)
+        elif isinstance(item, type | FunctionType):
+            self.modules.add(item.__module__ or "__main__")
+        elif isinstance(item, CodeType):
+            self.sources.add(item.co_filename)
+            self.modules.update(
+                step.argval for step in dis.get_instructions(item) if step.opname == "IMPORT_NAME"
+            )
+
+
+def _root_of(name: str) -> Path | None:
+    top = name.partition(".")[0]
+    if not top or top in _OURS or top in sys.stdlib_module_names:
+        return None
+    if top in sys.modules:
+        return _import_root(sys.modules[top])
+    spec = importlib.util.find_spec(top)
+    places = [*(spec.submodule_search_locations or [spec.origin])] if spec else []
+    return _unless_installed(Path(places[0]).parent) if places and places[0] else None
+
+
+def _import_root(module: ModuleType) -> Path | None:
+    """The folder on sys.path that a module of the user's own came from."""
+    attributes = getattr(module, "__dict__", {})
+    place = next(iter(attributes.get("__path__") or ()), attributes.get("__file__"))
+    name = attributes.get("__name__", "")
+    if not isinstance(place, str) or name.partition(".")[0] in _OURS:
+        return None
+    parents = Path(place).absolute().parents
+    return _unless_installed(parents[min(name.count("."), len(parents) - 1)])
+
+
+def _unless_installed(root: Path) -> Path | None:
+    installed = {"site-packages", "dist-packages"} & set(root.parts)
+    return None if installed or root.is_relative_to(sysconfig.get_path("stdlib")) else root
