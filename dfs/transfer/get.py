@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from dfs import paths
 from dfs.client import Client
 from dfs.client.namespace import LocatedFile
-from dfs.errors import path_error
+from dfs.errors import Conflict, Corrupt, path_error
 from dfs.progress import Meter
 from dfs.units import MIB
 
@@ -61,11 +61,11 @@ def get_files(
     overwrite: bool = False,
     preserve: bool = False,
     meter: Meter | None = None,
-    on_error: Callable[[OSError], None] | None = None,
+    on_error: Callable[[Exception], None] | None = None,
 ) -> None:
     """Fetch many files, packed ones in few reads. Each appears whole; the set does not.
 
-    With `on_error`, a file that cannot be fetched does not keep the others from it.
+    With `on_error`, a file that is damaged or gone does not stop the others.
     """
     if meter:
         meter.expect(sum(file.status.length for file, _ in files))
@@ -74,12 +74,13 @@ def get_files(
         some = rounds.popleft()
         try:
             _get_round(client, some, overwrite, preserve, meter)
-        except OSError as error:
-            others = [(file, target) for file, target in some if file.status.path != error.filename]
-            if on_error is None or len(others) == len(some):
+        except (Corrupt, Conflict) as error:
+            if on_error is None:
                 raise
-            on_error(error)
-            rounds.appendleft(others)
+            if len(some) == 1:
+                on_error(error)
+            else:
+                rounds.extend([some[: len(some) // 2], some[len(some) // 2 :]])
 
 
 def get_stream(
