@@ -92,7 +92,8 @@ class Leader:
         job = self.dispatcher.jobs.get(job_id)
         if job is None and job_id not in self._history:
             raise InvalidRequest(
-                f"there is no job {job_id!r}; `mapred list` shows those running and the last {KEPT_JOBS} that ended"
+                f"there is no job {job_id!r}; "
+                f"`mapred list` shows those running and the last {KEPT_JOBS} that ended"
             )
         return job
 
@@ -104,7 +105,8 @@ class Leader:
         for other in self.dispatcher.jobs.values():
             if other.final_status is None and other.spec.output == spec.output:
                 raise InvalidRequest(
-                    f"{other.id} is already writing {spec.shown_output}; wait for it, kill it, or choose another output"
+                    f"{other.id} is already writing {spec.shown_output}; "
+                    "wait for it, kill it, or choose another output"
                 )
 
     def _accept(self, job: Job) -> None:

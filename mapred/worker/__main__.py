@@ -33,7 +33,8 @@ def main() -> None:
 
 def _serve(daemon: Daemon, arguments: argparse.Namespace, folder: Path, forks: ForkServer) -> None:
     # Only now, so that the fork server imports the engine while this process imports gRPC.
-    from mapred.client.connection import connect_to_job_master
+    from dfs.net.rpc import RpcClient
+    from mapred.proto.jobs_pb2 import DESCRIPTOR
     from mapred.worker.server import WorkerServer
     from mapred.worker.session import follow_master
     from mapred.worker.worker import Worker
@@ -43,7 +44,10 @@ def _serve(daemon: Daemon, arguments: argparse.Namespace, folder: Path, forks: F
     disks = tuple(disk.absolute() for disk in arguments.disk)
     address = daemon.advertised(server.port)
     server.node = Node(daemon.name, arguments.rack, address, settings.credentials, disks, folder)
-    following = (connect_to_job_master(settings), Worker(server.node, arguments.slots, forks), daemon.ready)
+    master = RpcClient(
+        settings, settings.mapred_masters, DESCRIPTOR.services_by_name["JobMaster"], "the job master"
+    )
+    following = (master, Worker(server.node, arguments.slots, forks), daemon.ready)
     threading.Thread(target=follow_master, args=following, name="session", daemon=True).start()
 
 

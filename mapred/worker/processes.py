@@ -76,7 +76,7 @@ class TaskProcess:
             self._tether.shutdown(socket.SHUT_WR)
 
     def end(self) -> int:
-        """Kills it if need be, and returns its exit code once it and its descendants are gone. Call it once."""
+        """Kills it if need be. Returns its exit code once its descendants are gone too. Call it once."""
         self.kill()
         exit_code = self._hear() if self.pid else None
         return -signal.SIGKILL if exit_code is None else exit_code
