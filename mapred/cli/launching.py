@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import click
-from dfs.transfer.urls import is_filesystem_url
 
 from dfs.commandline import SIZE
 from dfs.progress import Progress
+from dfs.transfer.urls import is_filesystem_url
 from mapred.cli.foreground import run_in_foreground
 from mapred.client import submit_detached
 from mapred.client.api import submission_for
 from mapred.formats import INPUT_FORMATS, OUTPUT_FORMATS
-from mapred.task.loader import Submission
+from mapred.task.loader import Submission, WrongUsage
 
 # Click would read the job's `-rlocal` as our `-o cal`. No argument can hold a NUL, so one in front hides it.
 _FOREIGN_SHORT_OPTION = re.compile(r"-[^-oD].+", re.DOTALL)
@@ -108,7 +108,10 @@ def _submission(job: str, arguments: Sequence[str], conf: dict[str, str], **opti
     if job.startswith(("-", _HIDDEN)):
         raise click.UsageError(f"JOB comes before its own options, such as {job.removeprefix(_HIDDEN)}")
     options["settings"] = conf | options["settings"]
-    return submission_for(job, [argument.removeprefix(_HIDDEN) for argument in arguments], **options)
+    try:
+        return submission_for(job, [argument.removeprefix(_HIDDEN) for argument in arguments], **options)
+    except WrongUsage as error:
+        raise click.UsageError(str(error)) from None
 
 
 @_job_command("mapred run wordcount dfs:///books -o dfs:///counts")

@@ -11,14 +11,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dfs.transfer.globs import expand
-from dfs.transfer.urls import filesystem_path, is_filesystem_url, url_scheme
-
 from dfs import paths
 from dfs.client import Client, FileWriter
 from dfs.client.namespace import Namespace
 from dfs.errors import InvalidRequest, path_error
 from dfs.progress import Progress
+from dfs.transfer.globs import expand
+from dfs.transfer.urls import filesystem_path, is_filesystem_url, url_scheme
 from mapred import formats
 from mapred.client.local_input import local_files, wanted_matches
 from mapred.layout import JobFolder, output_holds_input
@@ -127,7 +126,7 @@ def _shown(local: str) -> str:
 
 
 def _stage(writer: FileWriter, files: Sequence[str], progress: Progress | None) -> list[tuple[int, int]]:
-    """All go end to end in one stored file, so thousands cost no more than one. Returns offsets and lengths."""
+    """All go end to end in one stored file, so that many cost little. Returns offsets and lengths."""
     meter = progress.meter("staging", _total_bytes(files), in_bytes=True) if progress else None
     ranges = []
     for file in files:

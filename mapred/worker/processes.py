@@ -97,6 +97,8 @@ class TaskProcess:
 class ForkServer:
     """Keeps one process forked ahead of need, and starts the server again if it dies."""
 
+    _spare: TaskProcess
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._start()
