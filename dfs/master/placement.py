@@ -8,6 +8,11 @@ import random
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+# In a larger cluster, a few random draws nearly always find new racks, and spare a pass over every node.
+_SMALL_CLUSTER = 32
+_DRAWS = 8
 
 
 @dataclass(eq=False, slots=True)
@@ -24,27 +29,35 @@ class Site:
         return self.used_bytes / max(1, self.capacity_bytes)
 
 
-class Placer:
+SiteT = TypeVar("SiteT", bound=Site)
+
+
+class Placer(Generic[SiteT]):
     """Chooses among the sites that can take a replica now."""
 
-    def __init__(self, sites: Iterable[Site], rng: random.Random) -> None:
+    def __init__(self, sites: Iterable[SiteT], rng: random.Random) -> None:
         self._rng = rng
         self._sites = {site.name: site for site in sites}
-        self._racks: dict[str, list[Site]] = {}
+        self._all = list(self._sites.values())
+        self._racks: dict[str, list[SiteT]] = {}
         for site in self._sites.values():
             self._racks.setdefault(site.rack, []).append(site)
 
-    def chain(self, replication: int, writer_node: str = "") -> list[Site]:
+    def chain(self, replication: int, writer_node: str = "") -> list[SiteT]:
         """Up to `replication` sites on as many racks as possible, the writer's own first."""
         chain = [self._sites[writer_node]] if writer_node in self._sites else []
         while len(chain) < replication and (site := self.next_site(chain)):
             chain.append(site)
         return chain
 
-    def next_site(self, holders: Sequence[Site], excluded: Collection[str] = ()) -> Site | None:
+    def next_site(self, holders: Sequence[Site], excluded: Collection[str] = ()) -> SiteT | None:
         """The best place for one more replica beside `holders`."""
         taken = {site.name for site in holders}.union(excluded)
         in_rack = Counter(site.rack for site in holders)
+        if len(self._all) > _SMALL_CLUSTER:
+            drawn = self._rng.sample(self._all, _DRAWS)
+            if len(fit := [site for site in drawn if site.rack not in in_rack and site.name not in taken]) > 1:
+                return min(fit[:2], key=lambda site: site.fullness)
         for level in sorted({in_rack[rack] for rack in self._racks}):
             racks = (sites for rack, sites in self._racks.items() if in_rack[rack] == level)
             free = [site for sites in racks for site in sites if site.name not in taken]
@@ -53,7 +66,7 @@ class Placer:
         return None
 
 
-def surplus(holders: Sequence[Site]) -> Site:
+def surplus(holders: Sequence[SiteT]) -> SiteT:
     """The replica that is missed least: on the fullest node of the racks that have the most."""
     in_rack = Counter(site.rack for site in holders)
     return max(holders, key=lambda site: (in_rack[site.rack], site.fullness))

@@ -70,6 +70,8 @@ def _dismantle_file(edit: Edit, file: Entry, most_rows: int) -> int:
     if len(rows) < most_rows:
         if inode.length:
             edit.chunks.unrefer(inode.first_extent.chunk_id, inode.replication)
+        if inode.open_chunk_id:
+            edit.chunks.unrefer(inode.open_chunk_id, inode.replication)
         edit.tree.delete(file.key)
     return len(rows)
 

@@ -50,8 +50,17 @@ def release(edit: Edit, name: str) -> None:
     held = [number_at_end(key) for key, _ in edit.transaction.scan("held_chunks", _chunks_prefix(name))]
     release_chunks(edit, name, held)
     if folder := edit.tree.find(paths.hold_folder(name)):
+        for chunk_id in list(edit.chunks.open_under(folder.path)):
+            abandon_open_chunk(edit, chunk_id)
         trash.discard(edit, folder, skip_trash=True)
     edit.transaction.delete("holds", _key(name))
+
+
+def abandon_open_chunk(edit: Edit, chunk_id: int) -> None:
+    """Do without a seal, for a file that this operation removes for good. The chunk is collected with it."""
+    if (chunk := edit.chunks.get(chunk_id)) and chunk.open_path:
+        edit.chunks.close(chunk_id)
+        release(edit, append_hold(chunk_id).name)
 
 
 def require_for_path(edit: Edit, path: str) -> None:

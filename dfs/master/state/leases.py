@@ -1,4 +1,4 @@
-"""Named leases. Safety rests on the fencing number alone; the clock only decides when another may take over."""
+"""Named leases. Safety rests on the fencing number; the clock only says when another may take over."""
 
 from dfs.errors import Conflict, Fenced, InvalidRequest
 from dfs.master.state.edit import Edit
@@ -35,7 +35,9 @@ def change(edit: Edit, request: LeaseRequest) -> Lease:
         left_s = (current.expires_ms - edit.now_ms) / 1000
         raise Conflict(f"{current.holder} holds the lease {lease.name} for another {left_s:.1f} s.")
     else:
-        current = Lease(name=lease.name, holder=lease.holder, number=edit.transaction.next_number())
+        header = edit.transaction.header
+        header.last_lease_number += 1
+        current = Lease(name=lease.name, holder=lease.holder, number=header.last_lease_number)
     current.expires_ms = edit.now_ms + request.ttl_ms
     edit.transaction.put("leases", lease.name.encode(), current.SerializeToString())
     return current

@@ -11,6 +11,9 @@ from dfs.proto.store_pb2 import Chunk, ResolveOrphans, Start
 
 # No master hands out numbers this fast, so counting on from the time passes all that a lost one gave.
 _NUMBERS_A_MS = 1000
+# Lease numbers stay below 2**31, so they count seconds, from a recent day.
+_LEASE_ERA_MS = 1_700_000_000_000
+_LEASE_JUMP = 1_000_000
 
 
 def start(edit: Edit, request: Start) -> None:
@@ -35,6 +38,7 @@ def restored(edit: Edit, _: object) -> None:
     header.collection_paused = True
     header.epoch = max(header.epoch, edit.now_ms)
     header.next_number = max(header.next_number, edit.now_ms * _NUMBERS_A_MS)
+    header.last_lease_number = max(header.last_lease_number + _LEASE_JUMP, (edit.now_ms - _LEASE_ERA_MS) // 1000)
     for key, _stored in list(transaction.scan("leases")):
         transaction.delete("leases", key)
     # An upload that was under way may have become a file since. As orphans its chunks can be saved.

@@ -13,7 +13,7 @@ import lmdb
 from google.protobuf.message import Message
 
 from dfs.errors import RackwiseError, to_failure
-from dfs.master.state import collector, leases, lifecycle, mutations, roster, writing
+from dfs.master.state import collector, holds, leases, lifecycle, mutations, roster, writing
 from dfs.master.state.edit import Edit
 from dfs.master.state.store import Transaction
 from dfs.proto.master_pb2 import BatchReply, Mutation
@@ -90,7 +90,7 @@ def _change(edit: Edit, change: Change, part: Sequence[Mutation] | None = None) 
     leases.require_current(edit.transaction, batch.lease)
     edit.act_as(batch.owner, batch.group)
     for chunk_id in change.abandoned:
-        writing.abandon(edit, chunk_id)
+        holds.abandon_open_chunk(edit, chunk_id)
     _require_sealed(edit, part)
     for mutation in part:
         mutations.run(edit, mutation)

@@ -1,4 +1,4 @@
-"""What is removed or replaced waits here, whole, under a rising number and indexed by the path that it had."""
+"""What is removed or replaced waits here, whole, under a rising number and indexed by its old path."""
 
 import errno
 from collections.abc import Iterator

@@ -1,12 +1,8 @@
 """The life of a chunk that is being written: allocated, perhaps attached to a file for appends, sealed."""
 
-import errno
-
-from dfs import paths
-from dfs.errors import Conflict, path_error
+from dfs.errors import Conflict
 from dfs.master.state import holds, leases
 from dfs.master.state.edit import Edit, upload_gone
-from dfs.master.state.tree import Entry
 from dfs.proto.master_pb2 import ChunkIds, Extent
 from dfs.proto.store_pb2 import Allocate, Attach, Chunk, Seal
 
@@ -27,8 +23,7 @@ def attach(edit: Edit, change: Attach) -> None:
     """Does nothing if the file has gained an open chunk meanwhile; the spare one expires with its hold."""
     request = change.request
     leases.require_current(edit.transaction, request.lease)
-    if paths.is_within(request.path, paths.HOLDS):
-        raise path_error(errno.EPERM, request.path, "A hold's files cannot be appended to")
+    holds.require_for_path(edit, request.path)
     if edit.chunks.get(change.chunk_id) is None:
         raise upload_gone(request.path)
     if edit.tree.find(request.path) is None:
@@ -45,31 +40,16 @@ def attach(edit: Edit, change: Attach) -> None:
 
 def seal(edit: Edit, change: Seal) -> None:
     """The first length committed is final (F6)."""
-    file = _file_with_open(edit, change.chunk_id)
-    if file is None:
+    chunk = edit.chunks.get(change.chunk_id)
+    if chunk is None or not chunk.open_path:
         return
+    file = edit.tree.require_file(chunk.open_path)
     hold = holds.append_hold(change.chunk_id)
     holds.keep(edit, hold)
     holds.add_chunk(edit, hold.name, change.chunk_id)
     edit.chunks.seal(change.chunk_id, change.length)
+    edit.chunks.unrefer(change.chunk_id, file.inode.replication)
     if change.length:
         edit.add_extent(file.inode, Extent(chunk_id=change.chunk_id, length=change.length))
-    _detach(edit, file)
-
-
-def abandon(edit: Edit, chunk_id: int) -> None:
-    if file := _file_with_open(edit, chunk_id):
-        holds.release(edit, holds.append_hold(chunk_id).name)
-        edit.chunks.close(chunk_id)
-        _detach(edit, file)
-
-
-def _file_with_open(edit: Edit, chunk_id: int) -> Entry | None:
-    chunk = edit.chunks.get(chunk_id)
-    return edit.tree.require_file(chunk.open_path) if chunk and chunk.open_path else None
-
-
-def _detach(edit: Edit, file: Entry) -> None:
-    edit.chunks.unrefer(file.inode.open_chunk_id, file.inode.replication)
     file.inode.open_chunk_id = 0
     edit.mark_grown(file)

@@ -1,0 +1,142 @@
+"""Ends an open chunk at a length that keeps every acknowledged byte (F6).
+
+An append is acknowledged only once every replica has synced it, and a frozen replica syncs no more. So one
+frozen replica stops all acknowledgements, and every intact replica's vote covers them all; the smallest keeps
+the most replicas whole. A master that dies before the commit has lost nothing: the votes can be asked again.
+"""
+
+import errno
+import threading
+import time
+from collections.abc import Collection, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from dfs.errors import RackwiseError, path_error
+from dfs.master.chunkservers import Chunkservers
+from dfs.master.committer import Committer
+from dfs.master.fleet import Fleet
+from dfs.master.membership import Node
+from dfs.master.replicas import Report
+from dfs.master.state.mutations import fewest_copies
+from dfs.master.state.store import Store
+from dfs.proto import master_pb2 as pb
+from dfs.proto.chunk_pb2 import Vote
+from dfs.proto.store_pb2 import Chunk, Operation, Seal
+
+# Once the length could be decided, further votes only spare a copy.
+_STRAGGLER_S = 1.0
+_SEALS_AT_ONCE = 32
+
+
+
+def sealed_length(votes: Sequence[Vote], chain_length: int) -> int | None:
+    """None while the votes cannot rule out cutting acknowledged bytes.
+
+    A torn replica crashed amid a write or has lost the end of its log, and it cannot tell which. Torn votes
+    count only when there is no other, and then the largest of at least two, so that one loss cuts nothing.
+    """
+    if intact := [vote.length for vote in votes if not vote.torn]:
+        return min(intact)
+    return max(vote.length for vote in votes) if votes and len(votes) >= fewest_copies(chain_length) else None
+
+
+class Sealer:
+    def __init__(self, committer: Committer, fleet: Fleet, chunkservers: Chunkservers) -> None:
+        self._committer = committer
+        self._fleet = fleet
+        self._chunkservers = chunkservers
+        self._seals = ThreadPoolExecutor(_SEALS_AT_ONCE, thread_name_prefix="seal")
+        # Far more threads than seals, since a stalled node keeps its thread after the seal has moved on.
+        self._freezes = ThreadPoolExecutor(1024, thread_name_prefix="freeze")
+        self._lock = threading.RLock()
+        self._running: dict[int, Future[None]] = {}
+
+    def start(self, chunk_id: int, avoid: Collection[str] = ()) -> "Future[None]":
+        """A seal outlives the call that asked for it, and a retry joins it instead of starting over."""
+        with self._lock:
+            future = self._running.get(chunk_id)
+            if future is None:
+                future = self._running[chunk_id] = self._seals.submit(self._seal, chunk_id, set(avoid))
+                future.add_done_callback(lambda _: self._finished(chunk_id))
+            return future
+
+    def seal(self, chunk_id: int, avoid: Collection[str] = (), patience_s: float = 0.0) -> None:
+        """Raises EHOSTDOWN if no node can vote within `patience_s`."""
+        deadline = time.monotonic() + patience_s
+        while True:
+            try:
+                return self.start(chunk_id, avoid).result()
+            except OSError as error:
+                if error.errno != errno.EHOSTDOWN or time.monotonic() > deadline:
+                    raise
+            with self._fleet.lock:
+                self._fleet.lock.wait(0.5)
+
+    def sweep(self) -> bool:
+        """Seal the chunks whose chains are broken, so that they get repaired; False if some have to wait."""
+        with self._fleet.looking() as chunks:
+            open_chunks = [(chunk_id, chunks.get(chunk_id)) for chunk_id in chunks.all_open()]
+            broken = [chunk_id for chunk_id, chunk in open_chunks if chunk and self.is_broken(chunk_id, chunk)]
+        return not any([future.exception() for future in [self.start(chunk_id) for chunk_id in broken]])
+
+    def is_broken(self, chunk_id: int, chunk: Chunk) -> bool:
+        """Call it with the fleet's lock."""
+        chain = self._fleet.chain(chunk)
+        reports = self._fleet.replicas.irregular(chunk_id)
+        for node in chain:
+            if not node.takes_work or node.session is None:
+                if not self._fleet.members.settling:
+                    return True
+            elif report := reports.get(node.session):
+                if report.state != pb.REPLICA_OPEN:
+                    return True
+            elif node.session.started_ms > chunk.allocated_ms:
+                return True
+        return len(chain) < len(chunk.chain)
+
+    def _finished(self, chunk_id: int) -> None:
+        with self._lock:
+            del self._running[chunk_id]
+
+    def _seal(self, chunk_id: int, avoid: set[str]) -> None:
+        with self._fleet.looking() as chunks:
+            chunk = chunks.get(chunk_id)
+            if chunk is None or not chunk.open_path:
+                return
+            chain = self._fleet.chain(chunk)
+            awaited = {node for node in chain if node.is_up and node.name not in avoid}
+        votes = self._collect_votes(chunk_id, chunk, chain, awaited)
+        length = sealed_length(list(votes.values()), len(chunk.chain))
+        assert length is not None
+        with self._fleet.looking() as chunks:
+            length = self._earlier_seal(chunk_id) or length
+            claims = [(node.name, Report(vote.length, pb.REPLICA_FROZEN)) for node, vote in votes.items()]
+            self._fleet.vouch(chunk_id, claims, chunks)
+        self._committer.commit(Operation(seal=Seal(chunk_id=chunk_id, length=length)))
+
+    def _earlier_seal(self, chunk_id: int) -> int | None:
+        """After a restore, the replicas may know of a seal that the metadata has forgotten. It stands."""
+        reports = self._fleet.replicas.irregular(chunk_id).values()
+        return max((report.length for report in reports if report.state == pb.REPLICA_SEALED), default=None)
+
+    def _collect_votes(self, chunk_id: int, chunk: Chunk, chain: list[Node], awaited: set[Node]) -> dict[Node, Vote]:
+        pending = {self._freezes.submit(self._chunkservers.freeze, node, chunk_id): node for node in chain}
+        votes: dict[Node, Vote] = {}
+        excuses = [f"{name} was removed" for name in set(chunk.chain) - {node.name for node in chain}]
+        decided = False
+        while pending and not (decided and awaited.isdisjoint(pending.values())):
+            done, _ = wait(pending, _STRAGGLER_S if decided else None, FIRST_COMPLETED)
+            if not done:
+                break
+            for future in done:
+                node = pending.pop(future)
+                try:
+                    votes[node] = future.result()
+                except (RackwiseError, OSError) as error:
+                    excuses.append(f"{node.name}: {error}")
+            decided = sealed_length(list(votes.values()), len(chunk.chain)) is not None
+        if not decided:
+            excuses += [f"{node.name} has a torn replica" for node in votes]
+            reason = f"No node can say where the file ends ({'; '.join(sorted(excuses))}); start its nodes"
+            raise path_error(errno.EHOSTDOWN, chunk.open_path, reason)
+        return votes
