@@ -20,7 +20,9 @@ def main() -> None:
     arguments = parser.parse_args()
     with Daemon(arguments) as daemon:
         credentials = daemon.settings.credentials
-        options = Options(arguments.chunk_size, arguments.replication, arguments.repair_delay, arguments.keep_trash)
+        options = Options(
+            arguments.chunk_size, arguments.replication, arguments.repair_delay, arguments.keep_trash
+        )
         master = Master(daemon.data_dir, options, Chunkservers(credentials))
         services = DESCRIPTOR.services_by_name
         handlers = {services["Master"]: ClientService(master), services["Nodes"]: NodeService(master)}

@@ -13,7 +13,7 @@ import lmdb
 import xxhash
 from google.protobuf.message import DecodeError
 
-from dfs.chunkserver.metadata_copy import FILE_NAME as COPY_NAME
+from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
 from dfs.daemon import LOCK_FILE
 from dfs.documents import sync_folder
 from dfs.errors import Corrupt, Incompatible, RackwiseError, from_failure
@@ -33,7 +33,10 @@ def take(store: Store) -> tuple[BinaryIO, BackupTrailer]:
     with store.read() as view:
         header = view.header
     trailer = BackupTrailer(
-        format=FORMAT, filesystem_id=header.filesystem_id, applied_index=header.applied_index, taken_ms=now_ms()
+        format=FORMAT,
+        filesystem_id=header.filesystem_id,
+        applied_index=header.applied_index,
+        taken_ms=now_ms(),
     )
     file: BinaryIO = tempfile.TemporaryFile(dir=store.file.parent)  # noqa: SIM115
     try:
@@ -63,7 +66,8 @@ def inspect(backup: Path) -> BackupTrailer:
             raise damaged from None
         if trailer.format > FORMAT:
             raise Incompatible(
-                f"{backup} has format {trailer.format}, and this Rackwise reads up to {FORMAT}; upgrade Rackwise"
+                f"{backup} has format {trailer.format}, and this Rackwise reads up to {FORMAT}; "
+                "upgrade Rackwise"
             )
         if _digest(file, trailer.image_bytes) != trailer.image_xxh3_128:
             raise damaged
@@ -73,13 +77,15 @@ def inspect(backup: Path) -> BackupTrailer:
 def newest_copy(disks: Iterable[Path]) -> Path:
     """The latest intact one among the copies that the master keeps on its nodes' disks."""
     intact: dict[Path, int] = {}
-    for copy in (disk / COPY_NAME for disk in disks):
+    for copy in (disk / METADATA_COPY_FILE for disk in disks):
         try:
             intact[copy] = inspect(copy).taken_ms
         except (OSError, Corrupt):
             continue
     if not intact:
-        raise RackwiseError("no node's disk holds an intact copy of the metadata; name a file from `cluster backup`")
+        raise RackwiseError(
+            "no node's disk holds an intact copy of the metadata; name a file from `cluster backup`"
+        )
     return max(intact, key=intact.__getitem__)
 
 

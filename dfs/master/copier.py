@@ -62,7 +62,9 @@ class MetadataCopier:
             self._copy_to(targets)
             pause_s = _PAUSE_FACTOR * (time.monotonic() - started)
             complete = set(targets) == set(self._copies)
-            self._next_at = started + (min(max(pause_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S) if complete else 0)
+            self._next_at = started + (
+                min(max(pause_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S) if complete else 0
+            )
             self._next_at = max(self._next_at, started + _SHORTEST_PAUSE_S)
 
     def _targets(self) -> list[Node]:

@@ -1,7 +1,8 @@
 """The master's knowledge of its nodes and their replicas, behind one lock.
 
-Whoever compares replicas with stored chunks opens the transaction while holding the lock. Commits report their
-changes under the same lock, so a report is judged either by the new record, or by the old one and then again.
+Whoever compares replicas with stored chunks opens the transaction while holding the lock. Commits report
+their changes under the same lock, so a report is judged either by the new record, or by the old one and then
+again.
 """
 
 import contextlib
@@ -127,7 +128,7 @@ class Fleet:
                     self._finish_pulse(session, pulse)
 
     def vouch(self, chunk_id: int, claims: Iterable[tuple[str, Report]], chunks: Chunks) -> None:
-        """Take a vote or a writer's word for replicas of an unsealed chunk, ahead of the nodes' own reports."""
+        """Take a vote or a writer's word for an unsealed chunk, ahead of the nodes' own reports."""
         chunk = chunks.get(chunk_id)
         if chunk is None or chunk.sealed:
             return
@@ -145,7 +146,9 @@ class Fleet:
 
     def layout(self, chunk_id: int, chunk: Chunk) -> Layout:
         whole = [session.node for session in self.replicas.whole(chunk_id)]
-        return Layout(chunk.replication, whole, [session.node for session in self.replicas.irregular(chunk_id)])
+        return Layout(
+            chunk.replication, whole, [session.node for session in self.replicas.irregular(chunk_id)]
+        )
 
     def chain(self, chunk: Chunk) -> list[Node]:
         return [self.members.nodes[name] for name in chunk.chain if name in self.members.nodes]
@@ -188,14 +191,18 @@ class Fleet:
             return chains
 
     def _able(self, room_bytes: int) -> list[Node]:
-        return [node for node in self.members.nodes.values() if node.takes_work and node.free_bytes >= room_bytes]
+        return [
+            node for node in self.members.nodes.values() if node.takes_work and node.free_bytes >= room_bytes
+        ]
 
     def _too_few_nodes(self, fewest: int, chunk_size: int, path: str) -> OSError:
         able = self._able(chunk_size)
         unable = [f"{n.name} is {_excuse(n)}" for n in self.members.nodes.values() if n not in able]
         full = len(self._able(0)) >= fewest
         way_out = "free some space or add a node" if full else "start or add nodes"
-        reason = f"A write needs {fewest} of the nodes, and {len(able)} can take it ({', '.join(unable[:20])})"
+        reason = (
+            f"A write needs {fewest} of the nodes, and {len(able)} can take it ({', '.join(unable[:20])})"
+        )
         return path_error(errno.ENOSPC if full else errno.EHOSTDOWN, path, f"{reason}; {way_out}")
 
     def _starting(self) -> bool:
@@ -225,7 +232,9 @@ class Fleet:
             fallbacks=[node.as_replica() for node in second],
         )
 
-    def _note_all(self, session: Session, rows: list[tuple[int, int, pb.ReplicaState]], chunks: Chunks) -> None:
+    def _note_all(
+        self, session: Session, rows: list[tuple[int, int, pb.ReplicaState]], chunks: Chunks
+    ) -> None:
         for chunk_id, length, state in rows:
             chunk = self.replicas.note(session, chunk_id, Report(length, state), chunks)
             # Every chunk is looked at anyway when a full report ends.

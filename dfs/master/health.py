@@ -45,7 +45,8 @@ class Checker:
             live_racks = repair.racks_of(node for node in nodes if node.is_up)
             open_racks = repair.racks_of(node for node in nodes if node.takes_work)
         health = pb.Health(
-            racks_down=len(repair.racks_of(nodes) - live_racks), rack_losses_tolerated=max(0, len(live_racks) - 1)
+            racks_down=len(repair.racks_of(nodes) - live_racks),
+            rack_losses_tolerated=max(0, len(live_racks) - 1),
         )
         problems: dict[int, pb.Problem] = {}
 
@@ -147,7 +148,10 @@ class Checker:
             tree = Tree(view)
             tops = [(tree.require(path), "")]
             if path == "/":
-                tops += [(tree.require(paths.RESERVED), ""), *((top, " (trash)") for top in tree.hidden(TRASH_ID))]
+                tops += [
+                    (tree.require(paths.RESERVED), ""),
+                    *((top, " (trash)") for top in tree.hidden(TRASH_ID)),
+                ]
             found = (
                 pb.Problem(path=entry.path + note, chunk_id=i, kind=problems[i].kind, nodes=problems[i].nodes)
                 for top, note in tops
@@ -158,7 +162,9 @@ class Checker:
             yield from itertools.islice(found, MAX_PROBLEMS)
 
 
-def _next_chunks(chunks: Chunks, chunk_ids: Iterator[int] | None, first_id: int) -> list[tuple[int, Chunk | None]]:
+def _next_chunks(
+    chunks: Chunks, chunk_ids: Iterator[int] | None, first_id: int
+) -> list[tuple[int, Chunk | None]]:
     rows = chunks.scan(first_id) if chunk_ids is None else ((i, chunks.get(i)) for i in chunk_ids)
     return list(itertools.islice(rows, SLICE))
 

@@ -154,14 +154,18 @@ class Membership:
 
     def _judge(self, node: Node) -> None:
         session = node.session
-        talking = session is not None and session.connected and self.clock_s - session.heard_s <= SUSPECT_AFTER_S
+        talking = (
+            session is not None and session.connected and self.clock_s - session.heard_s <= SUSPECT_AFTER_S
+        )
         if talking and session and session.report_complete:
             state = State.UP
         else:
             # A node that is part of the way through a long report is not absent.
             if node.state is State.UP or (talking and node.state is State.SUSPECT):
                 node.absent_since_s = self.clock_s
-            state = State.DEAD if self.clock_s - node.absent_since_s >= self._repair_delay_s else State.SUSPECT
+            state = (
+                State.DEAD if self.clock_s - node.absent_since_s >= self._repair_delay_s else State.SUSPECT
+            )
         in_maintenance = node.record.maintenance_until_ms > self._wall_ms
         if (state, in_maintenance) != (node.state, node.in_maintenance):
             node.state, node.in_maintenance = state, in_maintenance

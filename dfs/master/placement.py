@@ -56,7 +56,10 @@ class Placer(Generic[SiteT]):
         in_rack = Counter(site.rack for site in holders)
         if len(self._all) > _SMALL_CLUSTER:
             drawn = self._rng.sample(self._all, _DRAWS)
-            if len(fit := [site for site in drawn if site.rack not in in_rack and site.name not in taken]) > 1:
+            if (
+                len(fit := [site for site in drawn if site.rack not in in_rack and site.name not in taken])
+                > 1
+            ):
                 return min(fit[:2], key=lambda site: site.fullness)
         for level in sorted({in_rack[rack] for rack in self._racks}):
             racks = (sites for rack, sites in self._racks.items() if in_rack[rack] == level)

@@ -159,7 +159,7 @@ class Reads:
     def holds(self, start: bytes) -> pb.HoldPage:
         with self._store.read() as view:
             names = [key for key, _ in islice(view.scan("holds", start=start[:255]), PAGE_ROWS + 1)]
-        return pb.HoldPage(names=names[:PAGE_ROWS], next=b"".join(names[PAGE_ROWS:]))
+        return pb.HoldPage(names=map(bytes.decode, names[:PAGE_ROWS]), next=b"".join(names[PAGE_ROWS:]))
 
     def _add_open_chunk(self, page: _Page, status: pb.FileStatus, end: int, *, required: bool) -> None:
         open_bytes = self._open_length(status.open_chunk_id, required=required)

@@ -1,7 +1,8 @@
 """What to do about one sealed chunk, given where its replicas are. Pure.
 
-A replica on a suspect node, or on one in maintenance, is expected back and is not replaced, unless the chunk is
-down to one. Nothing is deleted until as many whole replicas as are wanted sit on nodes that are up and staying.
+A replica on a suspect node, or on one in maintenance, is expected back and is not replaced, unless the chunk
+is down to one. Nothing is deleted until as many whole replicas as are wanted sit on nodes that are up and
+staying.
 """
 
 from collections.abc import Collection, Iterable

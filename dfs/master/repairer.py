@@ -1,7 +1,7 @@
 """Carries out `repair.plan`: finds the chunks that need work, and orders copies, the most endangered first.
 
-A chunk is looked at when there is news of it, and all are when a node changes state. Each has at most one copy
-under way, and is planned afresh when that ends. Moves that even out usage run only when no repair waits.
+A chunk is looked at when there is news of it, and all are when a node changes state. Each has at most one
+copy under way, and is planned afresh when that ends. Moves that even out usage run only when no repair waits.
 """
 
 import logging
@@ -41,7 +41,7 @@ class _Copy:
 
 
 class Repairer:
-    def __init__(self, fleet: Fleet, on_balanced: Callable[[], None]) -> None:
+    def __init__(self, fleet: Fleet, on_balanced: Callable[[], object]) -> None:
         self._safe_mode = True
         self.copies_ordered = 0
         self.copies: dict[int, _Copy] = {}
@@ -246,7 +246,9 @@ class Repairer:
         """Pass over the chunks again and again, until a whole pass finds nothing to move."""
         if not self._balance_from:
             self._balance_from, self._moved_in_pass = 0, False
-            if self.copies or any(session.deleting for session in self._members.sessions.values() if session.is_up):
+            if self.copies or any(
+                session.deleting for session in self._members.sessions.values() if session.is_up
+            ):
                 return False
         page = list(islice(chunks.scan(self._balance_from), SLICE))
         for chunk_id, chunk in page:

@@ -81,7 +81,9 @@ class ReplicaMap:
             return report.state < known.state <= pb.REPLICA_SEALED
         return report.state == pb.REPLICA_OPEN and session in self._whole.get(chunk_id, ())
 
-    def _file(self, session: Session, chunk_id: int, report: Report, chunk: Chunk | None, chunks: Chunks) -> None:
+    def _file(
+        self, session: Session, chunk_id: int, report: Report, chunk: Chunk | None, chunks: Chunks
+    ) -> None:
         if chunk is not None and not chunk.sealed:
             self._keep_apart(session, chunk_id, report)
             return

@@ -18,7 +18,6 @@ from dfs.master.fleet import Fleet
 from dfs.master.membership import Node
 from dfs.master.replicas import Report
 from dfs.master.state.mutations import fewest_copies
-from dfs.master.state.store import Store
 from dfs.proto import master_pb2 as pb
 from dfs.proto.chunk_pb2 import Vote
 from dfs.proto.store_pb2 import Chunk, Operation, Seal
@@ -26,7 +25,6 @@ from dfs.proto.store_pb2 import Chunk, Operation, Seal
 # Once the length could be decided, further votes only spare a copy.
 _STRAGGLER_S = 1.0
 _SEALS_AT_ONCE = 32
-
 
 
 def sealed_length(votes: Sequence[Vote], chain_length: int) -> int | None:
@@ -76,8 +74,11 @@ class Sealer:
         """Seal the chunks whose chains are broken, so that they get repaired; False if some have to wait."""
         with self._fleet.looking() as chunks:
             open_chunks = [(chunk_id, chunks.get(chunk_id)) for chunk_id in chunks.all_open()]
-            broken = [chunk_id for chunk_id, chunk in open_chunks if chunk and self.is_broken(chunk_id, chunk)]
-        return not any([future.exception() for future in [self.start(chunk_id) for chunk_id in broken]])
+            broken = [
+                chunk_id for chunk_id, chunk in open_chunks if chunk and self.is_broken(chunk_id, chunk)
+            ]
+        seals = [self.start(chunk_id) for chunk_id in broken]
+        return not any(seal.exception() for seal in seals)
 
     def is_broken(self, chunk_id: int, chunk: Chunk) -> bool:
         """Call it with the fleet's lock."""
@@ -119,7 +120,9 @@ class Sealer:
         reports = self._fleet.replicas.irregular(chunk_id).values()
         return max((report.length for report in reports if report.state == pb.REPLICA_SEALED), default=None)
 
-    def _collect_votes(self, chunk_id: int, chunk: Chunk, chain: list[Node], awaited: set[Node]) -> dict[Node, Vote]:
+    def _collect_votes(
+        self, chunk_id: int, chunk: Chunk, chain: list[Node], awaited: set[Node]
+    ) -> dict[Node, Vote]:
         pending = {self._freezes.submit(self._chunkservers.freeze, node, chunk_id): node for node in chain}
         votes: dict[Node, Vote] = {}
         excuses = [f"{name} was removed" for name in set(chunk.chain) - {node.name for node in chain}]

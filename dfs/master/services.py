@@ -100,7 +100,9 @@ class ClientService:
         self._fleet.await_reports()
         first = number_at_end(request.start)
         with self._fleet.lock:
-            chunk_ids = heapq.nsmallest(PAGE_ROWS + 1, (i for i in self._fleet.replicas.orphans if i >= first))
+            chunk_ids = heapq.nsmallest(
+                PAGE_ROWS + 1, (i for i in self._fleet.replicas.orphans if i >= first)
+            )
             orphans = filter(None, map(self._orphan, chunk_ids[:PAGE_ROWS]))
             return pb.OrphanPage(orphans=orphans, next=b"".join(map(key_of, chunk_ids[PAGE_ROWS:])))
 
@@ -115,7 +117,9 @@ class ClientService:
             # Naming them is the operator's word for these chunks, also while collection is paused.
             with self._fleet.looking():
                 for orphan in orphans:
-                    self._fleet.replicas.delete(self._fleet.replicas.irregular(orphan.chunk_id), orphan.chunk_id)
+                    self._fleet.replicas.delete(
+                        self._fleet.replicas.irregular(orphan.chunk_id), orphan.chunk_id
+                    )
         return Empty()
 
     def resume_collection(self, _: Empty) -> Empty:
@@ -126,7 +130,9 @@ class ClientService:
         if node.is_up and not node.record.draining:
             raise Conflict(f"{node.name} is in service; `cluster drain {node.name}` comes first.")
         if needy := self._master.checker.chunks_needing(node):
-            raise Conflict(f"{needy:,} chunks would lack a replica without {node.name}; wait for their copies.")
+            raise Conflict(
+                f"{needy:,} chunks would lack a replica without {node.name}; wait for their copies."
+            )
 
     def _orphan(self, chunk_id: int) -> pb.Orphan | None:
         reports = self._fleet.replicas.irregular(chunk_id)
@@ -174,7 +180,7 @@ class NodeService:
 
 
 class _Downloads:
-    """Keeps the latest backup that a client asked for, so that its pieces can be fetched and fetched again."""
+    """Keeps the latest backup that a client asked for, so that a piece can be fetched again."""
 
     def __init__(self, master: Master) -> None:
         self._master = master

@@ -1,7 +1,7 @@
 """Clients' changes: batches, new chunks for uploads, and open chunks for appenders.
 
-A batch that moves, removes or copies a file needs its open chunk sealed first. While that happens, no new chunk
-is opened in the trees concerned, so their content stands still and the batch sees one point in time.
+A batch that moves, removes or copies a file needs its open chunk sealed first. While that happens, no new
+chunk is opened in the trees concerned, so their content stands still and the batch sees one point in time.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 
 from dfs import paths
-from dfs.errors import Conflict, InvalidRequest, Unavailable, path_error
+from dfs.errors import InvalidRequest, Unavailable, path_error
 from dfs.master.chunkservers import Chunkservers
 from dfs.master.committer import Committer
 from dfs.master.fleet import NODE_PATIENCE_S, Fleet
@@ -103,7 +103,9 @@ class Writes:
         return chunk if chunk.sealed else pb.ChunkLocation(chunk_id=request.chunk_id)
 
     def _vouch_for_uploads(self, batch: pb.Batch) -> None:
-        finished = [mutation.finish_chunk for mutation in batch.mutations if mutation.HasField("finish_chunk")]
+        finished = [
+            mutation.finish_chunk for mutation in batch.mutations if mutation.HasField("finish_chunk")
+        ]
         if finished:
             with self._fleet.looking() as chunks:
                 for chunk in finished:
@@ -135,7 +137,7 @@ class Writes:
             return chunk is not None and bool(chunk.open_path) and not self._sealer.is_broken(chunk_id, chunk)
 
     def _attach_new_chunk(self, request: pb.OpenChunkRequest, file: Inode | None) -> None:
-        """The replicas are made first: were one missing at the seal, nobody could tell whether it was lost."""
+        """The replicas are made first, so that one that is missing at the seal is known to be lost."""
         placement = request.placement
         wanted = file.replication if file else placement.replication or self.replication
         placement.replication = checked_replication(wanted)
@@ -151,10 +153,16 @@ class Writes:
                 raise path_error(errno.EHOSTDOWN, request.path, f"Too few nodes take a new chunk ({causes})")
             failures[failure[0]] = failure[1]
             placement.avoid.append(failure[0])
-        self._committer.commit(Operation(replication=wanted, attach=Attach(request=request, chunk_id=chunk_id)))
+        self._committer.commit(
+            Operation(replication=wanted, attach=Attach(request=request, chunk_id=chunk_id))
+        )
 
     def _allocate(
-        self, request_id: bytes, hold_for: Callable[[int], pb.KeepHold], chains: list[list[Node]], replication: int
+        self,
+        request_id: bytes,
+        hold_for: Callable[[int], pb.KeepHold],
+        chains: list[list[Node]],
+        replication: int,
     ) -> list[int]:
         new = [Allocate.NewChunk(id=next(self._chunk_ids), chain=[n.name for n in chain]) for chain in chains]
         allocate = Allocate(hold=hold_for(new[0].id), chunks=new)

@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Header(_message.Message):
-    __slots__ = ("format", "filesystem_id", "applied_index", "epoch", "next_number", "trash_floor", "collection_paused")
+    __slots__ = ("format", "filesystem_id", "applied_index", "epoch", "next_number", "trash_floor", "collection_paused", "last_lease_number")
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     FILESYSTEM_ID_FIELD_NUMBER: _ClassVar[int]
     APPLIED_INDEX_FIELD_NUMBER: _ClassVar[int]
@@ -17,6 +17,7 @@ class Header(_message.Message):
     NEXT_NUMBER_FIELD_NUMBER: _ClassVar[int]
     TRASH_FLOOR_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_PAUSED_FIELD_NUMBER: _ClassVar[int]
+    LAST_LEASE_NUMBER_FIELD_NUMBER: _ClassVar[int]
     format: int
     filesystem_id: str
     applied_index: int
@@ -24,7 +25,8 @@ class Header(_message.Message):
     next_number: int
     trash_floor: int
     collection_paused: bool
-    def __init__(self, format: _Optional[int] = ..., filesystem_id: _Optional[str] = ..., applied_index: _Optional[int] = ..., epoch: _Optional[int] = ..., next_number: _Optional[int] = ..., trash_floor: _Optional[int] = ..., collection_paused: _Optional[bool] = ...) -> None: ...
+    last_lease_number: int
+    def __init__(self, format: _Optional[int] = ..., filesystem_id: _Optional[str] = ..., applied_index: _Optional[int] = ..., epoch: _Optional[int] = ..., next_number: _Optional[int] = ..., trash_floor: _Optional[int] = ..., collection_paused: _Optional[bool] = ..., last_lease_number: _Optional[int] = ...) -> None: ...
 
 class Inode(_message.Message):
     __slots__ = ("id", "is_folder", "length", "modified_ms", "accessed_ms", "owner", "group", "mode", "replication", "children", "tag", "first_extent", "open_chunk_id", "is_snapshot", "removed_from", "removed_ms")

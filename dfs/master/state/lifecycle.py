@@ -38,7 +38,9 @@ def restored(edit: Edit, _: object) -> None:
     header.collection_paused = True
     header.epoch = max(header.epoch, edit.now_ms)
     header.next_number = max(header.next_number, edit.now_ms * _NUMBERS_A_MS)
-    header.last_lease_number = max(header.last_lease_number + _LEASE_JUMP, (edit.now_ms - _LEASE_ERA_MS) // 1000)
+    header.last_lease_number = max(
+        header.last_lease_number + _LEASE_JUMP, (edit.now_ms - _LEASE_ERA_MS) // 1000
+    )
     for key, _stored in list(transaction.scan("leases")):
         transaction.delete("leases", key)
     # An upload that was under way may have become a file since. As orphans its chunks can be saved.

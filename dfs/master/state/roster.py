@@ -23,8 +23,8 @@ def enrol(edit: Edit, request: Enrol) -> None:
     if new.filesystem_id not in ("", edit.transaction.header.filesystem_id):
         raise Incompatible(
             f"The disks of {new.node} belong to the filesystem {new.filesystem_id}, but this master has "
-            f"{edit.transaction.header.filesystem_id}. Nothing was deleted. Point the node at its own master; "
-            "or, if this master's folder was lost, stop the master and run `cluster restore`."
+            f"{edit.transaction.header.filesystem_id}. Nothing was deleted. Point the node at its own "
+            "master; or, if this master's folder was lost, stop the master and run `cluster restore`."
         )
     node = _stored(edit.transaction, new.node) or Node(name=new.node)
     if node.removed and new.filesystem_id:
