@@ -15,8 +15,9 @@ from collections.abc import Iterator, Sequence
 from dfs.chunks.log import chunk_name
 from dfs.chunkserver.disk import Disk
 from dfs.chunkserver.replica import DAMAGED, DRAFT, Draft, Replica, remove_files
-from dfs.chunkserver.space import Claimant, DiskSpace
+from dfs.chunkserver.space import DiskSpace
 from dfs.errors import Conflict, Corrupt, RackwiseError
+from dfs.reserve import Claimant
 
 _REPLICA_FILE = re.compile(r"([0-9a-f]{16})\.(?:data|log)")
 _PROBE = "probe" + DRAFT

@@ -9,11 +9,11 @@ from dfs.chunks.fetch import Fetcher
 from dfs.chunks.log import chunk_name
 from dfs.chunkserver.catalog import Catalog
 from dfs.chunkserver.scrubber import verify
-from dfs.chunkserver.space import Claimant
 from dfs.chunkserver.throttle import Throttle
 from dfs.chunkserver.writes import Writes
 from dfs.errors import Conflict, RackwiseError
 from dfs.proto.master_pb2 import CopyOrder, Orders, SealOrder
+from dfs.reserve import Claimant
 
 _COPIES_AT_ONCE = 4
 _SEALS_AT_ONCE = 4

@@ -15,10 +15,10 @@ from dfs.chunkserver.identity import Identity
 from dfs.chunkserver.orders import OrderRunner
 from dfs.chunkserver.replica import Replica
 from dfs.chunkserver.service import Service
-from dfs.chunkserver.space import Claimant
 from dfs.errors import Conflict, RackwiseError, Unavailable
 from dfs.net.rpc import Replies, RpcClient
 from dfs.proto import master_pb2 as pb
+from dfs.reserve import Claimant
 
 HEARTBEAT_S = 1.0
 _PULSE_TIMEOUT_S = 10.0

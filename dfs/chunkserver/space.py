@@ -1,27 +1,9 @@
-"""How much room a disk has, and who may take the last of it."""
+"""How much room a disk has."""
 
-import enum
 from dataclasses import dataclass
 
 from dfs.chunkserver.disk import Disk
-from dfs.units import GIB
-
-_RESERVE_SHARE = 0.05
-_MOST_RESERVE_BYTES = 4 * GIB
-
-
-class Claimant(enum.Enum):
-    """The share of the reserve that each must leave free.
-
-    Repair stops first, so it cannot fill a cluster that has lost a rack. What writers leave is for seals,
-    logs, and a master that shares the disk.
-    """
-
-    REPAIR = 1.0
-    WRITER = 0.5
-
-    def must_leave(self, capacity_bytes: int) -> int:
-        return int(min(capacity_bytes * _RESERVE_SHARE, _MOST_RESERVE_BYTES) * self.value)
+from dfs.reserve import Claimant
 
 
 @dataclass

@@ -11,7 +11,6 @@ from dfs.chunks.peers import describe
 from dfs.chunks.stored import PIECE_BYTES
 from dfs.chunkserver.catalog import Catalog
 from dfs.chunkserver.head import Head
-from dfs.chunkserver.space import Claimant
 from dfs.errors import Conflict, InvalidRequest, RackwiseError
 from dfs.net.bulk import Connection, ConnectionLost, ConnectionPool
 from dfs.proto.chunk_pb2 import (
@@ -25,6 +24,7 @@ from dfs.proto.chunk_pb2 import (
     Request,
     Store,
 )
+from dfs.reserve import Claimant
 
 _LONGEST_WAIT_S = 20.0
 
