@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import lmdb
 
@@ -54,7 +53,7 @@ class Store:
                 max_readers=_MAX_READERS,
                 max_dbs=len(_TABLES),
             )
-            self._tables = {name: self.environment.open_db(name.encode()) for name in _TABLES}
+            self.tables = {name: self.environment.open_db(name.encode()) for name in _TABLES}
             with self.read() as view:
                 stored_format = view.header.format
         except lmdb.Error as error:
@@ -71,20 +70,21 @@ class Store:
 
     def read(self) -> "Transaction":
         """One point in time. While it is open the file cannot reuse pages, so keep it short."""
-        return Transaction(self.environment.begin(), self._tables)
+        return Transaction(self, self.environment.begin())
 
     def write(self) -> "Transaction":
         """Is committed and synced when its `with` block ends without an exception."""
-        return Transaction(self.environment.begin(write=True), self._tables)
+        return Transaction(self, self.environment.begin(write=True))
 
     def close(self) -> None:
         self.environment.close()
 
 
 class Transaction:
-    def __init__(self, raw: "lmdb.Transaction[bytes]", tables: dict[str, Any]) -> None:
+    def __init__(self, store: Store, raw: "lmdb.Transaction[bytes]") -> None:
+        self._store = store
         self._raw = raw
-        self._tables = tables
+        self._tables = store.tables
         self._header: Header | None = None
 
     def __enter__(self) -> "Transaction":
@@ -99,7 +99,7 @@ class Transaction:
     def nested(self) -> "Transaction":
         """A part of this transaction that an exception undoes."""
         self._header = None
-        return Transaction(self._raw.env.begin(parent=self._raw, write=True), self._tables)
+        return Transaction(self._store, self._store.environment.begin(parent=self._raw, write=True))
 
     @property
     def header(self) -> Header:
