@@ -120,7 +120,7 @@ def _print_health(health: pb.Health) -> None:
     if health.safe_mode:
         print("The master is in safe mode, until the nodes have reported.")
     if health.collection_paused:
-        print("The metadata was restored, and no space is reclaimed yet; see `dfs fsck --orphans`.")
+        print("After a restore, no space is reclaimed yet; see `dfs fsck --orphans`.")
     print("Healthy." if health.healthy else "Not healthy; `cluster status` shows the nodes and the repair.")
 
 

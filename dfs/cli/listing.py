@@ -195,7 +195,7 @@ _TESTS: dict[str, Callable[[FileStatus], bool]] = {
 @click.option("-s", is_flag=True, help="It is longer than zero bytes.")
 @click.option("-z", is_flag=True, help="It has zero bytes.")
 @click.pass_context
-def test(context: click.Context, path: str, **flags: bool) -> None:
+def test(context: click.Context, /, path: str, **flags: bool) -> None:
     """Exit with 0 if something is true of a path, and 1 if not, silently.
 
     Example: dfs test -e /out/_SUCCESS && echo done

@@ -23,7 +23,7 @@ HADOOP_TOKEN_FILE = "gateway.hadoop-token"
 def gateway(port: int, host: str, no_auth: bool, no_tls: bool) -> None:
     """Serve WebHDFS until interrupted, and print the address.
 
-    Clients send the token in $RACKWISE_HOME/gateway.token. To get a new one, remove that file and start again.
+    Clients send the token in $RACKWISE_HOME/gateway.token. To replace it, remove that file and restart.
 
     \b
     Example:

@@ -9,7 +9,7 @@ from pathlib import Path
 from dfs.client import Client
 from dfs.settings import SETTINGS_FILE, Settings
 
-# By process and home. A forked child leaves its parent's entries alone: closing them would disturb the parent.
+# By process and home. A forked child leaves its parent's entries alone: closing them would disturb it.
 _clients: dict[tuple[int, Path], tuple[tuple[int, int] | None, Client]] = {}
 
 

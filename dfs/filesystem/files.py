@@ -46,7 +46,7 @@ class GrowingReadAhead(BaseCache):  # type: ignore[misc]
 
     def __init__(self, blocksize: int, fetcher: Any, size: int) -> None:
         super().__init__(blocksize, fetcher, size)
-        self._window = b""
+        self._window: bytes = b""
         self._window_start = -1
         self._run_start = 0
 

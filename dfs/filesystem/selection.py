@@ -1,7 +1,7 @@
 """fsspec's rules for which paths a bulk call means and where each one goes.
 
-They are restated here because the base class asks about each path in turn, and takes `a[1]` for a pattern even
-when a file has that name.
+They are restated here because the base class asks about each path in turn, and takes `a[1]` for a pattern
+even when a file has that name.
 """
 
 import glob

@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,28 +22,30 @@ class LocalEntry:
         return stat.S_ISDIR(self.status.st_mode)
 
 
-def scan(folder: Path, *, follow_links: bool = True) -> Iterator[LocalEntry]:
-    """Everything under a folder, depth first in the order of names.
-
-    Without `follow_links`, links and special files are listed as they are; with it, a special file is an error.
-    """
-    return _scan(str(folder), "", follow_links, (folder.stat(),))
-
-
-def _scan(
-    folder: str, prefix: str, follow_links: bool, ancestors: tuple[os.stat_result, ...]
+def scan(
+    folder: Path, *, follow_links: bool = True, skip: Callable[[str], bool] | None = None
 ) -> Iterator[LocalEntry]:
-    if len(ancestors) > paths.MAX_DEPTH:
-        raise path_error(errno.ENAMETOOLONG, folder, f"A path has at most {paths.MAX_DEPTH} levels")
-    with os.scandir(folder) as listing:
-        children = sorted(listing, key=lambda child: child.name)
-    for child in children:
-        entry = LocalEntry(prefix + child.name, child.path, _status(child, follow_links))
-        yield entry
-        if entry.is_folder:
-            if any(os.path.samestat(entry.status, ancestor) for ancestor in ancestors):
-                raise path_error(errno.ELOOP, child.path, "Links to a folder that it is in; remove the link")
-            yield from _scan(child.path, entry.relative + "/", follow_links, (*ancestors, entry.status))
+    """Everything under a folder, depth first in the order of names, less the names that `skip` picks.
+
+    With `follow_links`, a broken link or a special file is an error; without, it is listed as it is.
+    """
+
+    def under(path: str, prefix: str, ancestors: tuple[os.stat_result, ...]) -> Iterator[LocalEntry]:
+        if len(ancestors) > paths.MAX_DEPTH:
+            raise path_error(errno.ENAMETOOLONG, path, f"A path has at most {paths.MAX_DEPTH} levels")
+        with os.scandir(path) as listing:
+            children = [child for child in listing if not (skip and skip(child.name))]
+        for child in sorted(children, key=lambda child: child.name):
+            entry = LocalEntry(prefix + child.name, child.path, _status(child, follow_links))
+            yield entry
+            if entry.is_folder:
+                if any(os.path.samestat(entry.status, ancestor) for ancestor in ancestors):
+                    raise path_error(
+                        errno.ELOOP, child.path, "Links to a folder that it is in; remove the link"
+                    )
+                yield from under(child.path, entry.relative + "/", (*ancestors, entry.status))
+
+    return under(str(folder), "", (folder.stat(),))
 
 
 def _status(child: os.DirEntry[str], follow_links: bool) -> os.stat_result:

@@ -1,6 +1,6 @@
 """Local files, trees and streams into the filesystem.
 
-A tree is built in the hidden folder of a hold and appears by one rename, so a client that dies leaves nothing.
+A tree is built in a hold's hidden folder and appears by one rename, so a client that dies leaves nothing.
 Put onto an existing folder, it is checked and uploaded whole before the first of its files is moved in.
 """
 

@@ -1,8 +1,8 @@
 """Make one folder equal to another by copying only what differs.
 
-A file differs if its length or its time does. Copies keep the source's time and appear whole, so a run that was
-interrupted goes on where it stopped. Another fsspec filesystem keeps its own times: there, a file is copied
-when the source's is later.
+A file differs if its length or its time does. Copies keep the source's time and appear whole, so a run that
+was interrupted goes on where it stopped. Another fsspec filesystem keeps its own times: there, a file is
+copied when the source's is later.
 """
 
 import errno

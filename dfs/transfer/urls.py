@@ -24,7 +24,7 @@ def home_folder(user: str | None = None) -> str:
 
 
 def filesystem_path(text: str) -> str:
-    """The normalized path that `text` names. Nothing is percent-decoded: `%`, `?` and `#` are part of names."""
+    """The normalized path that `text` names. Nothing is decoded: `%`, `?` and `#` are part of names."""
     if text.startswith("/"):
         return paths.normalize(text)
     if not text:
@@ -39,7 +39,7 @@ def filesystem_path(text: str) -> str:
         )
     if host:
         raise InvalidRequest(
-            f"{text} names the host {host!r}; a path in this cluster has three slashes, as in dfs://{path or '/'}"
+            f"{text} names the host {host!r}; ours have three slashes, as in dfs://{path or '/'}"
         )
     return paths.normalize(path)
 
