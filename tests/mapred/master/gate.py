@@ -43,7 +43,11 @@ class Gate:
         (self._folder / point).unlink()
 
     def waiting(self, point):
-        return len(list(self._folder.glob(f"{point}.waiting.*")))
+        return len(self.waiters(point))
+
+    def waiters(self, point):
+        """Their process ids."""
+        return [int(path.suffix[1:]) for path in self._folder.glob(f"{point}.waiting.*")]
 
     def submit(self, name, source="/text", **options):
         options = {"reducers": REDUCES, "split_size": -(-len(TEXT) // MAPS), **options}
@@ -56,7 +60,7 @@ class Gate:
         )
 
     def submit_and_hold(self, name, point, *, passing, **options):
-        """Returns a job of which `passing` tasks of the point's phase are done, and the rest are at the gate."""
+        """Returns once `passing` tasks of the point's phase are done, and the rest are at the gate."""
         self.close(point, passing=passing)
         job = self.submit(name, **options)
         total, phase = (MAPS, "map") if point == "map" else (REDUCES, "reduce")

@@ -16,11 +16,12 @@ class Gated(mapred.Job):
         """Waits while the point is closed. The first few tasks to come may be let through."""
         gate = Path(self.options.gate)
         if getattr(self, point, False) or not (gate / point).exists():
-            return None
+            return
         setattr(self, point, True)
         for ticket in gate.glob(f"{point}.pass.*"):
             try:
-                return ticket.unlink()
+                ticket.unlink()
+                return
             except FileNotFoundError:
                 continue
         (gate / f"{point}.waiting.{os.getpid()}").touch()

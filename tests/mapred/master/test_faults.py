@@ -1,13 +1,16 @@
 """Jobs on real processes, with a fault at a chosen point. The cluster is mended after each."""
 
 import os
+import signal
+import subprocess
+import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from cluster.testing import cluster_under_test
 from dfs.errors import Fenced
-from dfs.proto.master_pb2 import Lease
 from mapred.client import JobClient, JobFailed
 from mapred.layout import JobFolder
 from mapred.master import journal
@@ -95,8 +98,8 @@ def test_a_straggler_is_backed_up_and_then_killed(gate):
     gate.close("map")
     job = gate.submit("WordCount")
     wait_until(lambda: gate.waiting("map") == MAPS)
-    stuck = int(next(gate._folder.glob("map.waiting.*")).name.rpartition(".")[2])
-    os.kill(stuck, 19)
+    stuck = gate.waiters("map")[0]
+    os.kill(stuck, signal.SIGSTOP)
     gate.open("map")
 
     assert gate.check("WordCount", job).attempts["backup"] >= 1
@@ -155,15 +158,35 @@ def test_a_job_survives_the_whole_cluster_going_down_and_history_does_too(cluste
     assert [status.id for status in JobClient(cluster.settings).jobs()] == earlier
 
 
-def test_a_master_that_dies_after_publishing_does_not_run_the_job_again(cluster, gate):
-    """J7. The hold is put back as it was at the rename, before the history was written."""
+@pytest.mark.parametrize(
+    ("last_change", "is_published"), [("copy", False), ("rename", True), ("finish_chunk", True)]
+)
+def test_output_is_published_whole_and_once_wherever_the_master_dies(
+    cluster, gate, last_change, is_published
+):
+    """J5 and J7. It dies while gathering the parts, right after the rename, and after storing the history."""
     namespace = cluster.client.namespace
-    job = gate.submit_and_hold("WordCount", "reduce", passing=0, **NO_BACKUPS)
-    # A file where the history belongs would be stepped over, so the nodes are what is held back: the rename
-    # needs only the master, while the history needs chunkservers.
-    gate.open("reduce")
+    cluster.kill("mapred-master")
+    (master,) = cluster.daemons("mapred-master")
+    arguments = ["--name=mapred-master", f"--data-dir={master.data_dir}", *master.arguments]
+    with subprocess.Popen(
+        [sys.executable, Path(__file__).with_name("doomed.py"), last_change, *arguments]
+    ) as doomed:
+        try:
+            job = gate.submit("WordCount")
+            assert doomed.wait(60) == -signal.SIGKILL
+        finally:
+            doomed.kill()
+    assert namespace.exists(gate.output) == is_published
+    published = gate.output
+    if is_published:
+        gate.output += "-moved"
+        namespace.rename(published, gate.output)
+    cluster.start("mapred-master")
+
     gate.check("WordCount", job)
-    assert namespace.exists(gate.output)
+    assert namespace.exists(published) != is_published
+    assert len(attempts(job, "reduce", "succeeded")) == REDUCES
 
 
 def test_a_deposed_master_changes_nothing_and_then_leads_again(cluster, gate):
@@ -173,7 +196,7 @@ def test_a_deposed_master_changes_nothing_and_then_leads_again(cluster, gate):
 
     assert gate.check("WordCount", job).attempts["recovered"] > 0
     with pytest.raises(Fenced):
-        cluster.client.leases.renew(Lease(name=LEASE_NAME, number=usurper.number, holder=usurper.holder), 60)
+        cluster.client.leases.renew(usurper, 60)
 
 
 def test_a_random_map_that_runs_again_loses_and_doubles_no_record(cluster, gate):
@@ -258,7 +281,7 @@ def test_a_small_job_gets_the_next_slot_of_a_large_one(cluster, gate, tmp_path_f
     wait_until(lambda: gate.waiting("map") == 9)
     other = Gate(cluster, tmp_path_factory.mktemp("small"))
     small = other.submit("Sort")
-    os.kill(int(next(gate._folder.glob("map.waiting.*")).name.rpartition(".")[2]), 9)
+    os.kill(gate.waiters("map")[0], signal.SIGKILL)
 
     other.check("Sort", small)
     assert large.status().phases[0].completed == 0
