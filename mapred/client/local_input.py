@@ -3,10 +3,9 @@
 import errno
 from pathlib import Path
 
+from dfs.errors import path_error
 from dfs.transfer.globs import expand_local
 from dfs.transfer.local_tree import scan
-
-from dfs.errors import path_error
 from mapred.layout import is_hidden
 
 
@@ -15,10 +14,7 @@ def local_files(pattern: str) -> list[str]:
     files = []
     for match in wanted_matches(pattern, list(map(str, expand_local(pattern)))):
         if Path(match).is_dir():
-            entries = scan(Path(match))
-            files += [
-                entry.path for entry in entries if not entry.is_folder and not is_hidden(entry.relative)
-            ]
+            files += [entry.path for entry in scan(Path(match), skip=is_hidden) if not entry.is_folder]
         else:
             files.append(match)
     return files

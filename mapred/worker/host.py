@@ -1,5 +1,7 @@
 """What the engine is given in a task process: input and output in the filesystem, runs on workers' disks."""
 
+import errno
+import io
 import os
 import shutil
 from pathlib import Path
@@ -7,11 +9,12 @@ from pathlib import Path
 from google.protobuf.message import Message
 
 from dfs.client import Client
-from dfs.errors import Corrupt
+from dfs.errors import Corrupt, path_error
 from dfs.net.bulk import ConnectionPool
 from dfs.net.caller import Reply
 from dfs.proto.wire_pb2 import Empty
-from dfs.units import MIB
+from dfs.reserve import Claimant
+from dfs.units import MIB, format_size
 from mapred.layout import JobFolder
 from mapred.proto import jobs_pb2 as pb
 from mapred.proto.task_pb2 import Run, TaskResult
@@ -21,6 +24,7 @@ from mapred.worker.sources import PieceSources
 from mapred.worker.vitals import Vitals
 
 _FETCH_BYTES = 64 * MIB
+_CHECK_ROOM_EVERY_BYTES = 16 * MIB
 
 
 class RelayCaller:
@@ -65,6 +69,32 @@ class _Output:
         self.close = writer.commit
 
 
+class _RunFile:
+    def __init__(self, node: Node, path: str) -> None:
+        self._node = node
+        try:
+            self._file = io.BufferedWriter(io.FileIO(path, "w"))
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            self._file = io.BufferedWriter(io.FileIO(path, "w"))
+        self._allowance_bytes = 0
+        self.close = self._file.close
+
+    def write(self, data: bytes | memoryview, /) -> None:
+        if self._allowance_bytes <= 0:
+            _require_room(self._node)
+            self._allowance_bytes = _CHECK_ROOM_EVERY_BYTES
+        self._allowance_bytes -= self._file.write(data)
+
+
+def _require_room(node: Node) -> None:
+    """The shuffle stops where repair does, so that the disk always has room for the filesystem's writers."""
+    disk = shutil.disk_usage(node.folder)
+    if disk.free < (reserve_bytes := Claimant.REPAIR.must_leave(disk.total)):
+        reason = f"{node.name} is down to its reserve of {format_size(reserve_bytes)}; free some of its disk"
+        raise path_error(errno.ENOSPC, str(node.folder), reason)
+
+
 class AttemptHost:
     """A `TaskHost`. What a failed attempt leaves open goes with its process, which is not used again."""
 
@@ -81,6 +111,7 @@ class AttemptHost:
 
     @property
     def scratch_dir(self) -> Path:
+        _require_room(self._node)
         scratch = self._scratch = self._services.folder / "scratch"
         scratch.mkdir(exist_ok=True)
         return scratch
@@ -89,12 +120,7 @@ class AttemptHost:
         return _Output(self._services.filesystem, JobFolder(self._spec.job_id).output_of(self._attempt, name))
 
     def create_run(self) -> Sink:
-        path = self._node.run_path(self._spec.job_id, self._spec.step, self._attempt)
-        try:
-            return open(path, "wb")
-        except FileNotFoundError:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            return open(path, "wb")
+        return _RunFile(self._node, self._node.run_path(self._spec.job_id, self._spec.step, self._attempt))
 
     def read_run(self, run: Run, offset: int, length_bytes: int) -> bytearray:
         buffer = bytearray(length_bytes)

@@ -3,6 +3,7 @@
 import contextlib
 import faulthandler
 import fcntl
+import io
 import os
 import resource
 import signal
@@ -45,15 +46,19 @@ def _prepare_process(log_descriptor: int) -> None:
     for standard in (1, 2):
         os.dup2(log_descriptor, standard)
     os.close(log_descriptor)
-    for stream in (sys.stdout, sys.stderr):
-        # By the line, so that the last words before a crash are not lost in a buffer.
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    sys.stdout = sys.__stdout__ = _log_stream(1)  # type: ignore[misc]
+    sys.stderr = sys.__stderr__ = _log_stream(2)  # type: ignore[misc]
     faulthandler.enable(all_threads=False)
     faulthandler.register(signal.SIGUSR2, all_threads=False, chain=True)
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     # When the machine runs out of memory, the kernel should pick a task and not a daemon.
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def _log_stream(descriptor: int) -> io.TextIOWrapper:
+    # By the line, so that the last words before a crash are not lost in a buffer.
+    return open(descriptor, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)
 
 
 class _Attempts:

@@ -1,4 +1,4 @@
-"""A job master that is killed as soon as it has committed a change of the kind given as its first argument."""
+"""A job master that is killed as soon as it has committed a change of the kind in its first argument."""
 
 import os
 import signal

@@ -168,7 +168,7 @@ def test_output_is_published_whole_and_once_wherever_the_master_dies(
     namespace = cluster.client.namespace
     cluster.kill("mapred-master")
     (master,) = cluster.daemons("mapred-master")
-    arguments = ["--name=mapred-master", f"--data-dir={master.data_dir}", *master.arguments]
+    arguments = ["--name=mapred-master", f"--data-dir={master.data_dir}", *master.options]
     with subprocess.Popen(
         [sys.executable, Path(__file__).with_name("doomed.py"), last_change, *arguments]
     ) as doomed:
