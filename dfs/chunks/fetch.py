@@ -2,7 +2,7 @@
 
 A read takes its sources in order and stays with one until it fails, then carries on from the same block at
 the next. It comes back to a source once it has moved past that source's bad block, so a chunk reads whole as
-long as each block is good somewhere. A source that is silent for HEDGE_S is passed over for the next too, and
+long as each block is good somewhere. A source that is silent for a moment is passed over for the next too, and
 gets more patience only when no other has done better.
 """
 
@@ -18,8 +18,8 @@ from dfs.errors import Corrupt, Incompatible, RackwiseError, Unauthorized
 from dfs.net.bulk import ConnectionLost, ConnectionPool
 from dfs.proto.chunk_pb2 import Piece, Read, Request, Verdict, Verify
 
-HEDGE_S = 0.25
-_MOST_PATIENCE_S = 4.0
+# How long a source may be silent, in each round over them all.
+PATIENCES_S = (0.25, 1.5, 8.0)
 
 
 class Blocks(NamedTuple):
@@ -55,20 +55,21 @@ class Fetcher:
         """The verified blocks that cover a range. The first and the last may reach beyond it."""
         shunned = self._silent.nodes()
         untried = sorted(sources, key=lambda peer: peer.node in shunned)
-        ordered, patience_s = list(untried), HEDGE_S
+        ordered, lap = list(untried), 0
         failures: dict[str, Exception] = {}
         while offset < end:
             if not untried:
                 untried = [peer for peer in ordered if isinstance(failures[peer.node], ConnectionLost)]
-                patience_s *= 4
-            if not untried or patience_s > _MOST_PATIENCE_S:
+                lap += 1
+            if not untried or lap == len(PATIENCES_S):
                 raise Unreadable(failures)
             peer = untried.pop(0)
             try:
-                for blocks in self._verified(chunk_id, peer, offset, end, patience_s):
+                for blocks in self._verified(chunk_id, peer, offset, end, PATIENCES_S[lap]):
                     yield blocks
                     offset = blocks.offset + len(blocks.data)
                     untried = [other for other in ordered if other is not peer]
+                    lap = 0
             except (Unauthorized, Incompatible):
                 raise
             except (RackwiseError, OSError) as error:

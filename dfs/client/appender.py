@@ -16,13 +16,13 @@ from typing import Any
 from dfs import paths
 from dfs.chunks import chain, log
 from dfs.chunks.chain import ChainBroken
-from dfs.chunks.peers import ask
+from dfs.chunks.peers import ask, describe
 from dfs.client.attempts import Attempts
 from dfs.client.context import Context, ReducedDurability
 from dfs.client.grouping import Grouper
 from dfs.client.namespace import user_name
 from dfs.client.upload import warn
-from dfs.errors import InvalidRequest, OutcomeUnknown, RackwiseError
+from dfs.errors import InvalidRequest, OutcomeUnknown, RackwiseError, Unavailable
 from dfs.net.bulk import ConnectionLost
 from dfs.proto import master_pb2 as pb
 from dfs.proto.chunk_pb2 import Append, AppendReply, BatchPlace, FindBatch, Request
@@ -179,23 +179,32 @@ class Appender:
         while True:
             try:
                 chunk = self._seal(chunk_id)
+                if chunk.replication:
+                    return self._place_in(chunk)
+                reason, deadline = "the file has been deleted since", 0.0
             except (RackwiseError, OSError) as error:
-                raise self._unknown(str(error)) from None
-            if not chunk.replication:
-                raise self._unknown("the file has been deleted since")
-            if not chunk.length:
-                return None
-            holders = []
-            for node, place in self._places(chunk):
-                if not place.HasField("offset"):
-                    return None
-                holders.append(node)
-                if len(holders) >= min(2, chunk.replication):
-                    return place.offset
+                reason = describe(error)
+                if not isinstance(error, Unavailable | OSError):
+                    deadline = 0.0
             if time.monotonic() > deadline:
-                nodes = ", ".join(replica.node for replica in (*chunk.replicas, *chunk.fallbacks))
-                raise self._unknown(f"of {nodes}, {len(holders)} answered that they have it")
+                raise OutcomeUnknown(
+                    f"the last append to {self.path} may or may not have happened ({reason}); "
+                    "look at the file before you send those records again"
+                )
             time.sleep(pause_s := min(2 * pause_s, 0.5))
+
+    def _place_in(self, chunk: pb.ChunkLocation) -> int | None:
+        if not chunk.length:
+            return None
+        holders = []
+        for node, place in self._places(chunk):
+            if not place.HasField("offset"):
+                return None
+            holders.append(node)
+            if len(holders) >= min(2, chunk.replication):
+                return place.offset
+        nodes = ", ".join(replica.node for replica in (*chunk.replicas, *chunk.fallbacks))
+        raise Unavailable(f"of {nodes}, only {len(holders)} answered that they have it")
 
     def _places(self, chunk: pb.ChunkLocation) -> Iterator[tuple[str, BatchPlace]]:
         wanted = FindBatch(writer=self._writer, sequence=self._sequence, sealed_bytes=chunk.length)
@@ -206,9 +215,3 @@ class Appender:
         ):
             with contextlib.suppress(RackwiseError, OSError):
                 yield replica.node, ask(self._context.pool, replica, request, BatchPlace, chain.HOP_TIMEOUT_S)
-
-    def _unknown(self, reason: str) -> OutcomeUnknown:
-        return OutcomeUnknown(
-            f"the last append to {self.path} may or may not have happened ({reason}); "
-            "look at the file before you send those records again"
-        )

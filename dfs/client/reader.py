@@ -103,15 +103,14 @@ class Reader:
 
     def chunk_blocks(self, chunk_id: int, offset: int, length: int) -> Iterator[memoryview]:
         """A range of a chunk. When no replica delivers, the master is asked again where they are."""
-        end, stuck_since, pause_s = offset + length, None, 0.0
+        end, stuck_since, pause_s = offset + length, time.monotonic(), 0.0
         while offset < end:
             chunk = self._location(chunk_id) or self._locate([chunk_id])
             try:
                 for block in self._fetch(chunk, offset, end):
                     yield block
-                    offset, stuck_since, pause_s = offset + len(block), None, 0.0
+                    offset, stuck_since, pause_s = offset + len(block), time.monotonic(), 0.0
             except Unreadable as failure:
-                stuck_since = stuck_since or time.monotonic()
                 time.sleep(pause_s)
                 self._give_up_if_hopeless(chunk, self._locate([chunk_id]), failure, stuck_since)
                 pause_s = min(2 * pause_s + 0.05, 1.0)
@@ -132,9 +131,13 @@ class Reader:
         where = f"chunk {chunk_name(tried.chunk_id)} of {self.name}"
         if not latest.replication:
             raise Conflict(f"{where} is gone: the file was deleted for good while it was being read")
-        if failure.is_damage and _nodes(latest) <= _nodes(tried) and len(_nodes(tried)) >= latest.replication:
+        if (
+            failure.is_damage
+            and _places(latest) <= _places(tried)
+            and len(_places(tried)) >= latest.replication
+        ):
             raise Corrupt(f"every replica of {where} is damaged ({failure}); see `dfs fsck`")
-        if time.monotonic() - stuck_since > PATIENCE_S:
+        if time.monotonic() - stuck_since > PATIENCE_S and _places(latest) <= _places(tried):
             raise Unavailable(f"cannot read {where} ({failure}); `cluster status` shows what is down")
 
     def _location(self, chunk_id: int) -> ChunkLocation | None:
@@ -187,8 +190,8 @@ def _runs(ranges: Sequence[tuple[int, int, int]]) -> list[list[tuple[int, int, i
     return runs
 
 
-def _nodes(chunk: ChunkLocation) -> set[str]:
-    return {replica.node for replica in (*chunk.replicas, *chunk.fallbacks)}
+def _places(chunk: ChunkLocation) -> set[str]:
+    return {replica.address for replica in (*chunk.replicas, *chunk.fallbacks)}
 
 
 def _write_all(descriptor: int, block: memoryview, offset: int) -> int:

@@ -2,11 +2,13 @@ import itertools
 
 import pytest
 
+from dfs.chunks import fetch
 from tests.dfs.chunkserver.nodes import Node
 
 
 @pytest.fixture
-def new_node(tmp_path):
+def new_node(tmp_path, monkeypatch):
+    monkeypatch.setattr(fetch, "PATIENCES_S", (30.0,))  # A busy machine must not change who is read.
     nodes, numbers = [], itertools.count()
 
     def start(**options):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from dfs.chunks import fetch
 from dfs.chunks.fetch import Fetcher, Unreadable
 from dfs.chunkserver import throttle
 from dfs.chunkserver.scrubber import scrub
@@ -104,7 +105,8 @@ def test_a_stale_replica_serves_its_prefix_and_never_passes_for_the_whole(chain)
     assert read([stale], 10) == b"early late"
 
 
-def test_a_silent_replica_is_passed_over_and_then_asked_last(holders):
+def test_a_silent_replica_is_passed_over_and_then_asked_last(holders, monkeypatch):
+    monkeypatch.setattr(fetch, "PATIENCES_S", (1.0,))
     fetcher, asked = Fetcher(holders[0].pool), []
     with Stall() as stall:
         holders[0].catalog.get = lambda chunk_id: (asked.append(chunk_id), stall())
@@ -114,7 +116,8 @@ def test_a_silent_replica_is_passed_over_and_then_asked_last(holders):
         assert len(asked) == 1
 
 
-def test_a_slow_replica_is_waited_for_when_it_is_the_only_one(holders):
+def test_a_slow_replica_is_waited_for_when_it_is_the_only_one(holders, monkeypatch):
+    monkeypatch.undo()
     node, get, asked_again = holders[0], holders[0].catalog.get, threading.Barrier(2)
     node.catalog.get = lambda chunk_id: (asked_again.wait(), get(chunk_id))[1]
     assert read([node], 10) == DATA[:10]
