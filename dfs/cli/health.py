@@ -110,9 +110,8 @@ def _health_record(health: pb.Health) -> dict[str, object]:
 def _print_health(health: pb.Health) -> None:
     for problem in health.problems[:_PROBLEMS_SHOWN]:
         where = ", ".join(problem.nodes) or "no node"
-        print(
-            f"{shown(problem.path)}: chunk {problem.chunk_id:016x} is {problem.kind.replace('_', '-')} ({where})"
-        )
+        kind = problem.kind.replace("_", "-")
+        print(f"{shown(problem.path)}: chunk {problem.chunk_id:016x} is {kind} ({where})")
     if len(health.problems) > _PROBLEMS_SHOWN:
         print("and more, which --json lists")
     for field in _HEALTH_COUNTS:

@@ -84,7 +84,7 @@ def pair_up(
         keeps_top_name = len(selected) == 1
     else:
         is_into = os.fspath(target).endswith("/") or destination.are_folders([plain_target]) == [True]
-        keeps_top_name = is_into and not (single.endswith("/") and any(selected.values()))
+        keeps_top_name = is_into and not single.endswith("/")
     targets = other_paths(list(selected), plain_target, exists=keeps_top_name, flatten=single is None)
     return _pairs(list(selected), destination.plain(targets), list(selected.values()))
 
