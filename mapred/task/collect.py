@@ -135,16 +135,16 @@ def _as_column(shape: _Shape, lists: Iterator[list[Any]], codec: Codec) -> pa.Ar
 _LOOP = """
 def fill(pairs, box_key, box_value, lists=None, type=type, len=len, {names}):
     {lists}, = lists = lists or [[] for _ in range({count})]
-    for pair in pairs:
-        if type(pair) is not tuple: pair = as_pair(pair)
-        try:
-            key, value = pair
-        except ValueError:
-            break
-        {body}
-    else:
-        return lists, []
-    return lists, [pair]
+    try:
+        for key, value in pairs:
+            {body}
+        else:
+            return lists, []
+    except (TypeError, ValueError) as error:
+        if error.__traceback__.tb_next is None and "unpack" in str(error):
+            raise TypeError(f"the job yielded something other than a (key, value) pair: {{error}}") from None
+        raise
+    return lists, [(key, value)]
 """
 _NAMES = {kind.__name__: kind for kind in (*SCALAR_TYPES, tuple, list)} | {"constant0": 0, "constant1": 1}
 
@@ -159,9 +159,9 @@ def _compile(key: _Shape, value: _Shape) -> Callable[..., tuple[list[list[Any]],
         names=", ".join(f"{name}={name}" for name in _NAMES),
         lists=", ".join(f"list{n}" for n in range(len(leaves))),
         count=len(leaves),
-        body="\n        ".join(lines),
+        body="\n            ".join(lines),
     )
-    scope: dict[str, Any] = {**_NAMES, "as_pair": as_pair}
+    scope: dict[str, Any] = dict(_NAMES)
     exec(compile(source, f"{__file__}:loop", "exec"), scope)
     return scope["fill"]  # type: ignore[no-any-return]
 

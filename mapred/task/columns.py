@@ -6,9 +6,9 @@ different types are boxed before they are joined, never cast, since a cast would
 """
 
 import pickle
+import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,9 @@ SCALAR_TYPES: Mapping[type, pa.DataType] = {
 }
 TERMINATOR = b"\0\0"
 
+_STRUCT_CODES = {int: "q", float: "d"}
+_SHORT_TEXT_CHARACTERS = 24
+
 Indices = NDArray[np.int64]
 
 
@@ -44,7 +47,7 @@ class Codec:
     """The type that a struct comes back as."""
 
 
-PICKLE = Codec(partial(pickle.dumps, protocol=5), pickle.loads)
+PICKLE = Codec(pickle.dumps, pickle.loads)
 
 
 def box(objects: Iterable[Any], codec: Codec) -> pa.Array:
@@ -52,11 +55,29 @@ def box(objects: Iterable[Any], codec: Codec) -> pa.Array:
 
 
 def typed_column(objects: Sequence[Any], kind: type, codec: Codec) -> pa.Array:
-    """A column of objects that are all exactly of this scalar type."""
+    """A column of one or more objects that are all exactly of this scalar type."""
     try:
-        return pa.array(objects, SCALAR_TYPES[kind])
-    except (OverflowError, UnicodeEncodeError):  # beyond 64 bits, or a lone surrogate
+        if kind is str:
+            return _text_column(objects)
+        if kind not in _STRUCT_CODES:
+            return pa.array(objects, SCALAR_TYPES[kind])
+        data = struct.Struct(f"{len(objects)}{_STRUCT_CODES[kind]}").pack(*objects)
+        return pa.Array.from_buffers(SCALAR_TYPES[kind], len(objects), [None, pa.py_buffer(data)])
+    except (struct.error, UnicodeEncodeError):  # beyond 64 bits, or a lone surrogate
         return box(objects, codec)
+
+
+def _text_column(texts: Sequence[str]) -> pa.Array:
+    """For short texts, two joins take half the time of Arrow's conversion: one finds the ends, one the bytes."""
+    if max(len(texts[0]), len(texts[-1])) <= _SHORT_TEXT_CHARACTERS:
+        ends = np.flatnonzero(np.frombuffer("\0".join(texts).encode(), np.uint8) == 0)
+        if len(ends) == len(texts) - 1:
+            data = "".join(texts).encode()
+            offsets = np.concatenate([[0], ends - np.arange(len(ends)), [len(data)]], dtype=np.int32)
+            return pa.Array.from_buffers(
+                pa.string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+            )
+    return pa.array(texts, pa.string())
 
 
 def tuple_column(fields: Sequence[pa.Array]) -> pa.Array:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 
 from dfs.errors import Incompatible, InvalidRequest, RackwiseError
@@ -46,6 +47,17 @@ def task_error(error: BaseException, *, ours: bool = False) -> TaskError:
     else:
         message = describe_exception(error)
     return TaskError(cause=cause, message=_sendable(message))
+
+
+@contextlib.contextmanager
+def blaming_the_job() -> Iterator[None]:
+    """For the job's code that runs at submission."""
+    try:
+        yield
+    except RackwiseError:
+        raise
+    except Exception as error:
+        raise GaveUp(f"the job cannot be loaded:\n{describe_exception(error)}") from None
 
 
 def describe_exception(error: BaseException) -> str:

@@ -22,11 +22,15 @@ Function = Callable[[Any, Iterator[Any]], Any]
 
 
 def join_pairs(buffer: Sequence[Pairs], key_codec: Codec, value_codec: Codec) -> Pairs:
+    """One batch from a buffer. A list is emptied, to free its memory."""
     keys = concatenate([pairs.keys for pairs in buffer], key_codec)
-    constant = buffer[0].constant
-    if constant is not None and all(constant == pairs.constant for pairs in buffer):
-        return Pairs(keys, constant)
-    return Pairs(keys, concatenate([pairs.values for pairs in buffer], value_codec))
+    values = buffer[0].constant
+    # Only integers, since equal floats may differ in sign.
+    if values is None or values.type != pa.int64() or not all(values == pairs.constant for pairs in buffer):
+        values = concatenate([pairs.values for pairs in buffer], value_codec)
+    if isinstance(buffer, list):
+        buffer.clear()
+    return Pairs(keys, values)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import glob
 import math
 import os
 import shutil
@@ -18,6 +17,7 @@ from typing import Any, BinaryIO
 from dfs.errors import InvalidRequest, RackwiseError, path_error
 from dfs.units import MIB
 from mapred import formats
+from mapred.client.local_input import local_files
 from mapred.frontends import native
 from mapred.frontends.native.definition import COMBINER_SETTING
 from mapred.frontends.native.travel import importing_from
@@ -222,18 +222,10 @@ def _input_files(plan: JobPlan) -> list[Piece]:
     return files
 
 
-def _expand(pattern: str) -> Iterator[Path]:
+def _expand(pattern: str) -> list[Path]:
     if "://" in pattern:
         raise InvalidRequest(f"an inline run reads only local files; use mapred.run for {pattern}")
-    literal = os.path.exists(pattern)
-    matches = [Path(pattern)] if literal else sorted(map(Path, glob.glob(pattern)))
-    if not matches:
-        raise path_error(errno.ENOENT, pattern)
-    for match in matches:
-        for path in sorted(match.rglob("*")) if match.is_dir() else [match]:
-            names = path.relative_to(match if literal else match.parent).parts
-            if path.is_file() and not any(name.startswith(("_", ".")) for name in names):
-                yield path
+    return list(map(Path, local_files(pattern)))
 
 
 def _whole(path: Path, index: int = 0) -> Piece:

@@ -126,10 +126,6 @@ class Merger:
         wanted = min(self._budget_bytes // run_count, _LARGEST_BLOCK_BYTES, (run_bytes or 1 << 62) // 128)
         return max(wanted, min(_SMALLEST_BLOCK_BYTES, self._budget_bytes // 4))
 
-    def sort(self, parts: Sequence[Rows]) -> Rows:
-        rows = join_rows(parts, self._step)
-        return rows.take(sort_order(rows.keys))
-
     def spill(self, batches: Iterable[Rows]) -> Path:
         descriptor, name = tempfile.mkstemp(dir=self._task.scratch_dir, prefix="spill-")
         with open(descriptor, "wb") as file:
@@ -174,9 +170,9 @@ class Merger:
             taken = [list(cursor.take(frontier, n <= first)) for n, cursor in enumerate(cursors)]
             taken = [parts for parts in taken if parts]
             if taken:
-                parts = [rows for parts in taken for rows in parts]
+                rows = join_rows([rows for parts in taken for rows in parts], self._step)
                 in_order = all(a[-1].keys[-1].as_py() <= b[0].keys[0].as_py() for a, b in pairwise(taken))
-                yield join_rows(parts, self._step) if in_order else self.sort(parts)
+                yield rows if in_order else rows.take(sort_order(rows.keys))
 
 
 def _open_spill(path: Path) -> Cursor:

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from dfs.errors import Incompatible
-from dfs.units import GIB, KIB
+from dfs.units import GIB, KIB, MIB
 from mapred.proto.task_pb2 import Run, RunSummary
 from mapred.task.columns import (
     TERMINATOR,
@@ -32,6 +32,7 @@ from mapred.task.program import Pairs, Rows, Step, join_rows
 from mapred.task.ranges import PARTITION_BYTES
 from mapred.task.runs import BlockReader, BlockWriter
 from mapred.task.sample import Sample
+from mapred.task.sorting import sort_order
 
 # Shuffling a buffer takes a joined and a sorted copy of it, and some integers for each row.
 _COPIES = 3
@@ -39,6 +40,24 @@ _ROW_OVERHEAD_BYTES = 48
 _BATCH_OVERHEAD_BYTES = 2 * KIB
 # Offsets in a column are 32 bits wide.
 _LARGEST_BUFFER_BYTES = 2 * GIB
+# Sorted rows are gathered a little at a time, into memory that is reused.
+_GATHER_BYTES = 4 * MIB
+
+
+def buffers(output: Iterable[Pairs], memory_bytes: int) -> Iterator[tuple[list[Pairs], bool]]:
+    """As many pairs at a time as can be shuffled in that memory, and whether they are the last."""
+    room_bytes = min(memory_bytes * 5 // 8, _LARGEST_BUFFER_BYTES)
+    buffer: list[Pairs] = []
+    used_bytes = 0
+    for pairs in filter(len, output):
+        needed = _COPIES * pairs.size_bytes + _ROW_OVERHEAD_BYTES * len(pairs) + _BATCH_OVERHEAD_BYTES
+        if buffer and used_bytes + needed > room_bytes:
+            yield buffer, False
+            buffer, used_bytes = [], 0
+        buffer.append(pairs)
+        used_bytes += needed
+    if buffer:
+        yield buffer, True
 
 
 class Shuffle:
@@ -52,9 +71,9 @@ class Shuffle:
         spills: list[Path] = []
         total_bytes = 0
         batches: Iterable[Rows] = ()
-        for buffer, is_last in self._buffers(output):
-            batches = self._sorted(buffer)
-            total_bytes += sum(int(cumulative_bytes(rows.columns)[-1]) for rows in batches)
+        for buffer, is_last in buffers(output, self._task.plan.memory_bytes):
+            batches, size_bytes = self._sorted(buffer)
+            total_bytes += size_bytes
             if spills or not is_last:
                 spills.append(self._merger.spill(batches))
                 batches = ()
@@ -66,29 +85,18 @@ class Shuffle:
             for rows in self._merger.merge(map(self._open, task.spec.runs)):
                 yield self._unfold(rows)
 
-    def _buffers(self, output: Iterable[Pairs]) -> Iterator[tuple[list[Pairs], bool]]:
-        room_bytes = min(self._task.plan.memory_bytes * 5 // 8, _LARGEST_BUFFER_BYTES)
-        buffer: list[Pairs] = []
-        used_bytes = 0
-        for pairs in filter(len, output):
-            needed = _COPIES * pairs.size_bytes + _ROW_OVERHEAD_BYTES * len(pairs) + _BATCH_OVERHEAD_BYTES
-            if buffer and used_bytes + needed > room_bytes:
-                yield buffer, False
-                buffer, used_bytes = [], 0
-            buffer.append(pairs)
-            used_bytes += needed
-        if buffer:
-            yield buffer, True
-
-    def _sorted(self, buffer: list[Pairs]) -> list[Rows]:
-        """The buffer's rows in one batch, or in none. Each copy is dropped as soon as the next is made."""
+    def _sorted(self, buffer: list[Pairs]) -> tuple[Iterable[Rows], int]:
+        """The buffer's rows, and their size. Each copy is dropped as soon as the next is made."""
         parts = [self._fold(rows) for rows in self._step.shuffle(buffer) if len(rows)]
         buffer.clear()
         self._task.report_progress()
         if not parts:
-            return []
-        parts = [join_rows(parts, self._step)]
-        return [self._merger.sort(parts)]
+            return (), 0
+        rows = join_rows(parts, self._step)
+        parts.clear()
+        size_bytes = int(cumulative_bytes(rows.columns)[-1])
+        slices = np.array_split(sort_order(rows.keys), min(size_bytes // _GATHER_BYTES + 1, len(rows)))
+        return map(rows.take, slices), size_bytes
 
     def _write(self, batches: Iterable[Rows], total_bytes: int) -> RunSummary:
         spec = self._task.spec

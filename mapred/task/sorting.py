@@ -87,7 +87,7 @@ def _radix_order(keys: pa.Array) -> Indices:
 def _common_prefix_bytes(keys: pa.Array) -> int:
     if keys[0].as_py()[:1] != keys[len(keys) // 2].as_py()[:1]:
         return 0
-    return len(os.path.commonprefix(list(pc.min_max(keys).as_py().values())))
+    return len(os.path.commonprefix(list(pc.min_max(keys).as_py().values())))  # noqa: RUF071
 
 
 def _words(

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 
 _MODULES = (
     "pyarrow.compute",
@@ -15,6 +16,7 @@ _ALLOCATIONS_PER_COLLECTION = 100_000
 
 def preload() -> None:
     """Imports and warms up what tasks need, and starts no thread."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts one for each core as it loads
     for name in _MODULES:
         importlib.import_module(name)
     import pyarrow as pa

@@ -15,7 +15,7 @@ from mapred.frontends.native.definition import MAX_STEPS, Definition, check_step
 from mapred.job import Input, Job, Step
 from mapred.proto.task_pb2 import InputPlan, JobPlan, StepPlan
 from mapred.task.bundle import Bundle
-from mapred.task.failures import GaveUp, describe_exception
+from mapred.task.failures import blaming_the_job
 from mapred.task.loader import JobRequest, WrongUsage
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def prepare(request: JobRequest, bundle: Bundle) -> JobPlan:
-    with _blaming_the_job():
+    with blaming_the_job():
         if isinstance(request.job, type):
             return _plan(_checked(request.job), None, request, bundle)
         location, _, class_name = (
@@ -32,9 +32,7 @@ def prepare(request: JobRequest, bundle: Bundle) -> JobPlan:
         script = Path(location)
         if not script.is_file():
             return _plan(travel.example(request.job), None, request, bundle)
-        shipped = [Path(name.partition("#")[0]).absolute() for name in request.py_files]
-        folders = [path if path.is_file() and path.suffix != ".py" else path.parent for path in shipped]
-        with travel.importing_from([script.resolve().parent, *folders]):
+        with travel.importing_for(script, request.py_files):
             module = travel.import_script(script)
             job = (
                 _checked(getattr(module, class_name, class_name))
@@ -55,16 +53,6 @@ def load(plan: JobPlan, job: type[Job] | None = None) -> "Program":
             getattr(travel.import_script(Path(script[0])), script[1]) if script else travel.unpack(packed_job)
         )
     return NativeProgram(Definition(job, travel.unpack(packed_options)))
-
-
-@contextmanager
-def _blaming_the_job() -> Iterator[None]:
-    try:
-        yield
-    except RackwiseError:
-        raise
-    except Exception as error:
-        raise GaveUp(f"the job cannot be loaded:\n{describe_exception(error)}") from None
 
 
 def _checked(job: object) -> type[Job]:

@@ -47,7 +47,7 @@ class NativeStep(Step):
         self._mapping: Mapping | None = None
         self._named = NamedOutputs(task)
         self._reorders_keys = step.sort_key is not None or descending(step.key_order) is not False
-        self._combiner = step.combiner if task.plan.settings.get(COMBINER_SETTING) != "off" else None
+        self._combines = step.combiner and task.plan.settings.get(COMBINER_SETTING) != "off"
         self.sorts_values = step.sort_value is not None or step.value_order is not None
         self.increment_counter = task.increment_counter
         self.set_status = task.set_status
@@ -69,19 +69,12 @@ class NativeStep(Step):
     def shuffle(self, buffer: Sequence[Pairs]) -> Iterator[Rows]:
         pairs = grouping.join_pairs(buffer, KEY_CODEC, PICKLE)
         pairs.keys = as_tuples(pairs.keys)
-        if self._step.aggregate:
-            groups = grouping.Groups.of(pairs.keys, encode_keys)
-            partials = aggregate.start(self._step.aggregate, groups.codes, len(groups.keys), pairs)
-            yield self._encode(Pairs(groups.keys, partials))
-        elif self._combiner:
-            results = grouping.combine(
-                self._combiner, grouping.Groups.of(pairs.keys, encode_keys), pairs, KEY_CODEC, PICKLE
-            )
-            yield from map(self._encode, call_hook(self._step.combiner_init, KEY_CODEC))
-            yield from map(self._encode, collect(results, KEY_CODEC, PICKLE))
-            yield from map(self._encode, call_hook(self._step.combiner_final, KEY_CODEC))
-        else:
+        if not (self._step.aggregate or self._combines):
             yield self._encode(pairs)
+            return
+        groups = grouping.Groups.of(pairs.keys, encode_keys)
+        pairs.keys = pa.nulls(len(pairs))  # frees them
+        yield from map(self._encode, self._combine(groups, pairs))
 
     def reduce(self, batches: Iterator[Rows]) -> Iterator[Pairs]:
         step = self._step
@@ -110,6 +103,17 @@ class NativeStep(Step):
 
     def describe_key(self, row: Rows) -> str:
         return excerpt(_keys_as_objects(row)[0])
+
+    def _combine(self, groups: grouping.Groups, pairs: Pairs) -> Iterator[Pairs]:
+        step = self._step
+        if step.aggregate:
+            yield Pairs(groups.keys, aggregate.start(step.aggregate, groups.codes, len(groups.keys), pairs))
+        elif step.combiner:
+            yield from call_hook(step.combiner_init, KEY_CODEC)
+            yield from collect(
+                grouping.combine(step.combiner, groups, pairs, KEY_CODEC, PICKLE), KEY_CODEC, PICKLE
+            )
+            yield from call_hook(step.combiner_final, KEY_CODEC)
 
     def _encode(self, pairs: Pairs) -> Rows:
         step, keys = self._step, pairs.keys

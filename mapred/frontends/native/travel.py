@@ -15,7 +15,7 @@ import sys
 import sysconfig
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -82,12 +82,19 @@ def importing_from(folders: Sequence[Path]) -> Iterator[None]:
             sys.path[:], sys.dont_write_bytecode = path, no_bytecode
 
 
-def pack(payload: Any, job: type[Job] | None, bundle: Bundle) -> bytes:
+def importing_for(script: Path, py_files: Sequence[str]) -> AbstractContextManager[None]:
+    """Lets a script import at submission what it will find in a task."""
+    shipped = [Path(name.partition("#")[0]).absolute() for name in py_files]
+    folders = [path if path.is_file() and path.suffix != ".py" else path.parent for path in shipped]
+    return importing_from([script.resolve().parent, *folders])
+
+
+def pack(payload: Any, job: type | None, bundle: Bundle) -> bytes:
     """Pickles the payload, with the job's own module by value, and ships the other modules that it needs."""
     import cloudpickle
 
-    homes = {sys.modules.get(base.__module__) for base in ([job] if job else [])}
-    by_value = [module for module in homes if module and _import_root(module)]
+    home = sys.modules.get(job.__module__) if job else None
+    by_value = [home] if home and _import_root(home) else []
     needs, pickled = _Needs(), io.BytesIO()
     pickler = type("Pickler", (cloudpickle.Pickler,), {"persistent_id": needs.note})(pickled, protocol=5)
     with _lock:

@@ -1,0 +1,14 @@
+from collections.abc import Iterator
+from typing import Any
+
+import mapred
+
+
+class MoviesRatedPerUser(mapred.Job):
+    """Counts each user's rows in a MovieLens CSV (userId,movieId,rating,timestamp), with or without its header."""
+
+    input_format = "csv"
+    aggregate = "count"
+
+    def batch_mapper(self, rows: Any) -> Iterator[tuple[Any, int]]:
+        yield rows.column(0), 1
