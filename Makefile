@@ -3,7 +3,7 @@ BIN := .venv/bin
 PROTOS := $(shell find protos -name '*.proto')
 PROTOC = $(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(1) --pyi_out=$(1) $(PROTOS)
 
-.PHONY: demo test lint protos
+.PHONY: demo test lint protos bench bench-quick bench-peers
 
 demo: .venv/installed
 	$(BIN)/python -m cluster.demo
@@ -22,6 +22,17 @@ lint: .venv/installed-dev
 
 protos: .venv/installed-dev
 	$(call PROTOC,.)
+
+bench: .venv/installed-dev
+	$(BIN)/python -m tests.bench $(BENCH)
+
+bench-quick: .venv/installed-dev
+	$(BIN)/python -m tests.bench --quick $(BENCH)
+
+# The peers have an environment of their own: none is a dependency of Rackwise. mrjob needs Python 3.11.
+bench-peers:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet pyspark 'dask[complete]' duckdb mrjob setuptools
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .

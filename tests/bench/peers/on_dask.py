@@ -1,13 +1,17 @@
 """The workloads on Dask: bags on the process scheduler, and a dataframe on the distributed one to sort."""
 
 import functools
+import multiprocessing
 import os
 import re
+from concurrent.futures import ProcessPoolExecutor
 
 import dask.bag
 import dask.dataframe
 import dask.distributed
 from serving import serve
+
+CORES = len(os.sched_getaffinity(0))
 
 
 def lines(source):
@@ -28,9 +32,8 @@ def grep(source, output):
 
 @functools.cache
 def distributed():
-    cores = len(os.sched_getaffinity(0))
     return dask.distributed.Client(
-        n_workers=cores, threads_per_worker=1, dashboard_address=None, set_as_default=False
+        n_workers=CORES, threads_per_worker=1, dashboard_address=None, set_as_default=False
     )
 
 
@@ -41,6 +44,8 @@ def sort(source, output):
 
 
 if __name__ == "__main__":
+    # Left alone, the process scheduler starts new processes for every job.
+    dask.config.set(pool=ProcessPoolExecutor(CORES, multiprocessing.get_context("spawn")))
     serve(
         {
             "wordcount": lambda source, output: count(lines(source).map(str.split).flatten(), output),

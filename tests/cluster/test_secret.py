@@ -1,0 +1,44 @@
+"""A call without the secret is refused on every port that the cluster's processes listen on."""
+
+import grpc
+import psutil
+import pytest
+
+from dfs.errors import Unauthorized
+from dfs.net import bulk
+from dfs.proto import master_pb2
+from dfs.settings import Credentials
+from mapred.proto import jobs_pb2
+from tests.leftovers import processes_of
+
+METHODS = [
+    f"/{service.full_name}/{method.name}"
+    for module in (master_pb2, jobs_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+]
+
+
+@pytest.mark.rackwise(racks=1, nodes_per_rack=1)
+def test_every_port_refuses_a_call_without_the_secret(rackwise_cluster):
+    settings = rackwise_cluster.settings
+    addresses = {
+        f"127.0.0.1:{connection.laddr.port}"
+        for process in processes_of(rackwise_cluster.home)
+        for connection in process.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    }
+    masters = {*settings.dfs_masters, *settings.mapred_masters}
+    assert len(addresses - masters) == 2, "a chunkserver and a worker"
+
+    for address in addresses - masters:
+        bulk.connect(address, settings.credentials).close()
+        with pytest.raises(Unauthorized):
+            bulk.connect(address, Credentials(""))
+    for address in masters:
+        with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+            for method in METHODS:
+                for metadata in ([], [("secret", "a guess"), ("protocol", "1")]):
+                    with pytest.raises(grpc.RpcError) as raised:
+                        channel.unary_unary(method)(b"", metadata=metadata, timeout=60)
+                    assert raised.value.code() == grpc.StatusCode.UNAUTHENTICATED
