@@ -18,6 +18,7 @@ from dfs.errors import InvalidRequest, path_error
 from dfs.progress import Progress
 from dfs.transfer.globs import expand
 from dfs.transfer.urls import filesystem_path, is_filesystem_url, url_scheme
+from dfs.units import MIB
 from mapred import formats
 from mapred.client.local_input import local_files, wanted_matches
 from mapred.layout import JobFolder, output_holds_input
@@ -29,6 +30,7 @@ STDIN = "-"
 MAX_NAMED_FILES = 200_000
 # How long the hold outlasts a client that dies before its job is accepted.
 _UNACCEPTED_TTL_S = 3600.0
+_UNREMARKABLE_BYTES = MIB
 
 
 @dataclass
@@ -127,7 +129,9 @@ def _shown(local: str) -> str:
 
 def _stage(writer: FileWriter, files: Sequence[str], progress: Progress | None) -> list[tuple[int, int]]:
     """All go end to end in one stored file, so that many cost little. Returns offsets and lengths."""
-    meter = progress.meter("staging", _total_bytes(files), in_bytes=True) if progress else None
+    meter = None
+    if progress and ((total_bytes := _total_bytes(files)) is None or total_bytes > _UNREMARKABLE_BYTES):
+        meter = progress.meter("staging", total_bytes, in_bytes=True)
     ranges = []
     for file in files:
         offset = writer.tell()

@@ -1,7 +1,5 @@
 """What the end of an attempt means for its job, and how a failure is put to the user."""
 
-import re
-
 from mapred.master.ledger import Ledger, TaskKey, task_of
 from mapred.master.totals import counters_of
 from mapred.proto import jobs_pb2 as pb
@@ -14,7 +12,6 @@ from mapred.scheduler.instructions import Start
 _RECURRING_AFTER_MS = 10_000
 _LOG_TAIL_LINES = 15
 _LOG_LINE_CHARACTERS = 300
-_NOT_THE_JOBS = re.compile(r'Extension modules:|\s*File "(<frozen |.*/(mapred|dfs)/.*\.py", line \d+ in )|$')
 
 Ending = events.AttemptSucceeded | events.AttemptFailed | events.FetchFailed
 
@@ -88,9 +85,7 @@ def task_name(task: TaskId, steps: int) -> str:
 def explain_failure(task: str, tries: int, attempt: pb.Attempt, error: str) -> str:
     how_often = f"{tries} times, last on" if tries > 1 else "on"
     lines = [f"{task} failed {how_often} {attempt.node}:", error.rstrip()]
-    logged = [
-        line for line in attempt.log.decode(errors="replace").splitlines() if not _NOT_THE_JOBS.match(line)
-    ]
+    logged = [line for line in attempt.log.decode(errors="replace").splitlines() if line]
     if logged:
         lines += [
             "Its log ends:",

@@ -1,10 +1,12 @@
 """Sees one attempt through in a task process: passes on its log and progress, and enforces the limits."""
 
 import contextlib
+import re
 import select
 import signal
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from dfs.units import KIB, format_size
 from mapred.limits import MEMORY_LIMIT_SETTING, SILENCE_LIMIT_SETTING
@@ -16,6 +18,12 @@ from mapred.worker.processes import TaskProcess
 _CHECK_EVERY_S = 0.1
 _REPORT_EVERY_S = 0.5
 _MAX_UNSENT_LOG_BYTES = 64 * KIB
+# Of the stack that faulthandler writes at a crash or a kill, only the job's frames help its author.
+_OUR_PART_OF_A_DUMP = re.compile(
+    rb'^(  File "(<frozen |%b/(mapred|dfs)/).*", line \d+ in |Extension modules: ).*\n'
+    % re.escape(bytes(Path(__file__).parents[2])),
+    re.MULTILINE,
+)
 
 
 class Supervision:
@@ -38,6 +46,8 @@ class Supervision:
         """Returns the last update, which holds the end."""
         end = self._await_end()
         self._drain_log()
+        if end.result.HasField("error"):
+            self._log[:] = _OUR_PART_OF_A_DUMP.sub(b"", self._log)
         update = self._update()
         update.end.CopyFrom(end)
         return update

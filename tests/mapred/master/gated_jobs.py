@@ -91,3 +91,14 @@ class TwoSteps(WordCount):
 
     def by_count(self, _, count):
         yield count, 1
+
+
+class StuckOnHotKey(Gated):
+    def mapper(self, _, line):
+        for word in line.split():
+            yield word, line
+
+    def reducer(self, word, lines):
+        if word == "hot":
+            self.stop_at("reduce")
+        yield word, sum(1 for _ in lines)
