@@ -1,0 +1,110 @@
+"""`mrjob.step`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dfs.errors import InvalidRequest, RackwiseError
+from mapred.frontends.mrjob.api.util import cmd_line
+
+PHASES = ("mapper", "combiner", "reducer")
+TASK_NAMES = (
+    *(phase + part for phase in PHASES for part in ("", "_init", "_final", "_cmd", "_pre_filter")),
+    "mapper_raw",
+)
+# Placeholders in the arguments of steps that are refused.
+INPUT, OUTPUT, GENERIC_ARGS = "<input>", "<output>", "<generic args>"
+
+
+class StepFailedException(RackwiseError):
+    """Raised by a runner whose job failed."""
+
+    def __init__(self, reason: str | None = None, step_num: int | None = None, num_steps: int | None = None):
+        super().__init__(reason or "Step failed")
+        self.reason, self.step_num, self.num_steps = reason, step_num, num_steps
+
+
+def pass_pair(key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
+    yield key, value
+
+
+def pass_group(key: Any, values: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
+    for value in values:
+        yield key, value
+
+
+class MRStep:
+    """A mapper, a combiner and a reducer, of which any may be missing, given by the names of MRJob's methods."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        for name in kwargs.keys() - {*TASK_NAMES, "jobconf"}:
+            raise TypeError(f"MRStep() got an unexpected keyword argument {name!r}")
+        if kwargs.keys() <= {"jobconf"}:
+            raise ValueError("Step has no mappers and no reducers")
+        given = [name for name in TASK_NAMES if kwargs.get(name)]
+        for name in given:
+            phase = name.partition("_")[0]
+            if f"{phase}_cmd" in given and name != f"{phase}_cmd":
+                raise ValueError(f"Can't specify both {phase}_cmd and {name}")
+            if "mapper_raw" in given and name in ("mapper", "mapper_pre_filter"):
+                raise ValueError(f"Can't specify both mapper_raw and {name}")
+        self._steps = dict.fromkeys((*TASK_NAMES, "jobconf")) | kwargs
+        self.has_explicit_mapper, self.has_explicit_combiner, self.has_explicit_reducer = (
+            any(name.startswith(phase) for name in given) for phase in PHASES
+        )
+
+    def __getitem__(self, name: str) -> Any:
+        if name == "mapper":
+            return self._steps[name] or pass_pair
+        if name in PHASES and getattr(self, f"has_explicit_{name}"):
+            return self._steps[name] or pass_group
+        return self._steps[name]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MRStep) and self._steps == other._steps
+
+    def __repr__(self) -> str:
+        return f"MRStep({', '.join(f'{name}={task!r}' for name, task in self._steps.items() if task)})"
+
+    def description(self, step_num: int = 0) -> dict[str, Any]:
+        """The phases that run. Only a later step with nothing but a reducer has no mapper."""
+        has_mapper = step_num == 0 or self.has_explicit_mapper or self.has_explicit_combiner
+        present = zip(
+            PHASES, (has_mapper, self.has_explicit_combiner, self.has_explicit_reducer), strict=True
+        )
+        described = {"type": "streaming"} | {phase: self._describe(phase) for phase, runs in present if runs}
+        extras = {"input_manifest": bool(self["mapper_raw"]), "jobconf": self["jobconf"]}
+        return described | {name: value for name, value in extras.items() if value}
+
+    def _describe(self, phase: str) -> dict[str, str]:
+        if command := self[f"{phase}_cmd"]:
+            return {"type": "command", "command": _as_text(command)}
+        if pre_filter := self[f"{phase}_pre_filter"]:
+            return {"type": "script", "pre_filter": _as_text(pre_filter)}
+        return {"type": "script"}
+
+
+def _as_text(command: str | list[str]) -> str:
+    return command if isinstance(command, str) else cmd_line(command)
+
+
+class _ForeignStep:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise InvalidRequest(
+            f"{type(self).__name__} needs Hadoop or Spark, and cannot run on Rackwise; write it as an MRStep"
+        )
+
+
+class JarStep(_ForeignStep):
+    pass
+
+
+class SparkStep(_ForeignStep):
+    pass
+
+
+class SparkJarStep(_ForeignStep):
+    pass
+
+
+class SparkScriptStep(_ForeignStep):
+    pass

@@ -1,0 +1,83 @@
+"""Runs one job file under Rackwise's in-process runner and under the real mrjob."""
+
+import contextlib
+import importlib.util
+import sys
+import tempfile
+import textwrap
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from mapred.task import inline, loader
+
+IMPORTS = """\
+import os
+from mrjob import protocol
+from mrjob.compat import jobconf_from_env
+from mrjob.job import MRJob
+from mrjob.step import MRStep
+"""
+
+
+@dataclass
+class Result:
+    output: bytes
+    counters: dict
+
+
+def write_job(body, before="", path="job.py"):
+    """A file with the class `Job`, of this body."""
+    members = textwrap.indent(textwrap.dedent(body), "    ")
+    source = f"{IMPORTS}{textwrap.dedent(before)}\nclass Job(MRJob):\n{members}\n"
+    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).write_text(f"{source}\nif __name__ == '__main__':\n    Job.run()\n")
+
+
+def parts(*arguments, job="job.py", split_bytes=None, **request):
+    """The bytes of each part, and the counters."""
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "output")
+        submission = loader.prepare(loader.JobRequest(job, arguments, **request))
+        counters = inline.run_submission(submission, output, split_bytes).counters
+        return [part.read_bytes() for part in sorted(output.glob("part-*"))], counters
+
+
+def ours(*arguments, **request):
+    contents, counters = parts(*arguments, **request)
+    return Result(b"".join(contents), counters)
+
+
+def require_real_mrjob():
+    if sys.version_info >= (3, 12):
+        pytest.skip("mrjob does not import after Python 3.11")
+
+
+def real(*arguments, job="job.py", runner="inline"):
+    require_real_mrjob()
+    spec = importlib.util.spec_from_file_location("oracle_job", Path(job).absolute())
+    module = importlib.util.module_from_spec(spec)
+    with pytest.MonkeyPatch.context() as patch, contextlib.chdir("."):
+        patch.setitem(sys.modules, spec.name, module)
+        patch.syspath_prepend(Path(job).absolute().parent)
+        exec(compile(Path(job).read_bytes(), spec.origin, "exec"), vars(module))
+        options = ["--no-conf", "-r", runner, "--num-cores", "1", "--no-bootstrap-mrjob"]
+        with module.Job([*options, *arguments]).make_runner() as running:
+            running.run()
+            parts = sorted(Path(running.get_output_dir()).glob("part-*"))
+            output = b"".join(part.read_bytes() for part in parts)
+    totals = {}
+    for step in running.counters():
+        for group, names in step.items():
+            totals.setdefault(group, Counter()).update(names)
+    return Result(output, totals)
+
+
+def same(*arguments, job="job.py", runner="inline", **request):
+    """Our output, which must be the real mrjob's to the byte, as must the counters."""
+    result = ours(*arguments, job=job, **request)
+    assert result == real(*arguments, job=job, runner=runner)
+    assert result.output
+    return result.output
