@@ -52,6 +52,9 @@ class Gateway:
             return
         except (OSError, RackwiseError) as error:
             response = _remote_exception(error, request.method)
+        if request.headers.get("user-agent", "").startswith("Java/"):
+            # The Hadoop 3.5 client inside PySpark lacks the class that parses this header, and needs none.
+            del response.headers["content-type"]
         try:
             await response(scope, receive, send)
         except (OSError, RackwiseError) as error:

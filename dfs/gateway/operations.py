@@ -68,6 +68,14 @@ def get_status(call: Call) -> Response:
     return JSONResponse({"FsStatus": record})
 
 
+def get_server_defaults(call: Call) -> Response:
+    """With no trash interval, Hadoop's shell removes by DELETE, and so into our trash."""
+    replication = call.client.admin.status().replication
+    return JSONResponse(
+        {"FsServerDefaults": {"blockSize": call.chunk_size, "replication": replication, "trashInterval": 0}}
+    )
+
+
 def get_home_directory(call: Call) -> Response:
     return JSONResponse({"Path": home_folder(call.parameters.get("user.name"))})
 
@@ -230,6 +238,7 @@ OPERATIONS: dict[tuple[str, str], Callable[[Call], Response]] = {
     ("GET", "LISTSTATUS_BATCH"): list_status_batch,
     ("GET", "GETCONTENTSUMMARY"): get_content_summary,
     ("GET", "GETSTATUS"): get_status,
+    ("GET", "GETSERVERDEFAULTS"): get_server_defaults,
     ("GET", "GETHOMEDIRECTORY"): get_home_directory,
     ("GET", "GETTRASHROOT"): get_trash_root,
     ("GET", "GETFILEBLOCKLOCATIONS"): get_file_block_locations,

@@ -108,3 +108,13 @@ def test_without_a_token_it_serves_only_local_programs(cluster):
         root = gateway.stdout.readline().decode().strip() + "/webhdfs/v1/?op=LISTSTATUS"
         visitors = [{}, {"Origin": "http://page.test"}, {"Host": "rebound.test"}]
         assert [requests.get(root, headers=headers).status_code for headers in visitors] == [200, 401, 401]
+
+
+def test_hadoops_own_client_gets_what_it_needs(ask):
+    defaults = ask("GET", "/", "op=GETSERVERDEFAULTS", headers={"User-Agent": "Java/17.0.15"})
+    assert defaults.json()["FsServerDefaults"] == {
+        "blockSize": CHUNK_BYTES,
+        "replication": 3,
+        "trashInterval": 0,
+    }
+    assert "Content-Type" not in defaults.headers
