@@ -1,6 +1,7 @@
 """Runs a job in this process, one task after another, through the same code as a cluster's tasks."""
 
 import contextlib
+import copy
 import errno
 import math
 import os
@@ -8,7 +9,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +18,7 @@ from typing import Any, BinaryIO
 from dfs.errors import InvalidRequest, RackwiseError, path_error
 from dfs.units import MIB
 from mapred import formats
+from mapred.client.api import submission_for
 from mapred.client.local_input import local_files
 from mapred.frontends import native
 from mapred.frontends.native.definition import COMBINER_SETTING
@@ -51,24 +53,24 @@ def run_inline(
     *inputs: str | os.PathLike[str],
     lines: Iterable[str] | None = None,
     output: str | os.PathLike[str] | None = None,
-    split_size: int = _SPLIT_BYTES,
     check_combiner: bool = False,
-    **request: Any,
+    **options: Any,
 ) -> InlineResult:
     """Runs a job on local files, or on `lines`, with no cluster. Exceptions are the job's own, for a debugger.
 
     `check_combiner` also runs it with no combiner and with many small buffers, and raises if the results differ.
-    Other arguments are as for `mapred.run`: options, settings, reducers, input_format, files and so on.
+    Other arguments are as for `mapred.run`: reducers, settings, split_size, the job's own options and so on.
     """
     with tempfile.TemporaryDirectory(prefix="rackwise-") as folder:
-        paths = [os.fspath(path) for path in inputs]
+        paths = list(inputs)
         if lines is not None:
-            paths.append(f"{folder}/lines")
-            Path(paths[-1]).write_text("".join(line.removesuffix("\n") + "\n" for line in lines), "utf-8")
-        wanted = loader.JobRequest(job if isinstance(job, type) else os.fspath(job), paths, **request)
+            paths.append(path := Path(folder, "lines"))
+            path.write_text("".join(line.removesuffix("\n") + "\n" for line in lines), "utf-8")
+        submission = submission_for(job, paths, **options)
+        own = job if isinstance(job, type) and submission.plan.frontend == "native" else None
         if check_combiner:
-            _check_combiner(wanted)
-        return _run(wanted, None if output is None else Path(output), split_size)
+            _check_combiner(submission, own)
+        return run_submission(submission, None if output is None else Path(output), job=own)
 
 
 def run_submission(
@@ -78,7 +80,7 @@ def run_submission(
     job: type | None = None,
 ) -> InlineResult:
     """`job` is a native job's class, which then runs as it is and not as a copy."""
-    plan = submission.plan
+    plan = copy.deepcopy(submission.plan)
     if output is not None and output.exists():
         raise path_error(errno.EEXIST, str(output))
     files = _input_files(plan)
@@ -173,12 +175,6 @@ class _Runner:
         self.result.pairs += zip(keys, values, strict=True)
 
 
-def _run(request: loader.JobRequest, output: Path | None, split_bytes: int) -> InlineResult:
-    submission = loader.prepare(request)
-    own_class = isinstance(request.job, type) and submission.plan.frontend == "native"
-    return run_submission(submission, output, split_bytes, request.job if own_class else None)  # type: ignore[arg-type]
-
-
 @contextlib.contextmanager
 def _loaded(submission: loader.Submission, folder: Path, job: type | None) -> Iterator[Program]:
     """Moves this process into the job's working folder and environment, and back."""
@@ -251,14 +247,14 @@ def _split(files: Sequence[Piece], split_bytes: int, plan: JobPlan | None) -> li
     return splits
 
 
-def _check_combiner(request: loader.JobRequest) -> None:
-    plan = loader.prepare(request).plan
-    if plan.frontend != "native":
+def _check_combiner(submission: loader.Submission, job: type | None) -> None:
+    if submission.plan.frontend != "native":
         raise InvalidRequest("check_combiner is for subclasses of mapred.Job")
-    input_bytes = sum(file.end for file in _input_files(plan))
-    plain = replace(request, settings={**request.settings, COMBINER_SETTING: "off"})
+    plain = copy.deepcopy(submission)
+    plain.plan.settings[COMBINER_SETTING] = "off"
+    input_bytes = sum(file.end for file in _input_files(copy.deepcopy(plain.plan)))
     for split_bytes in (_SPLIT_BYTES, input_bytes // _CHECKED_SPLITS + 1):
-        runs = (_run(variant, None, split_bytes).pairs for variant in (plain, request))
+        runs = (run_submission(variant, None, split_bytes, job).pairs for variant in (plain, submission))
         for without, combined in zip_longest(*runs, fillvalue="nothing more"):
             if not _alike(without, combined):
                 raise CombinerChangesResult(

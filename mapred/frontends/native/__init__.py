@@ -3,12 +3,11 @@
 import os
 import pickle
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dfs.errors import InvalidRequest, RackwiseError
+from dfs.errors import InvalidRequest
 from mapred import formats
 from mapred.frontends.native import options, travel
 from mapred.frontends.native.definition import MAX_STEPS, Definition, check_steps, sources_of

@@ -1,0 +1,139 @@
+"""Code and files reach a task that can see nothing of the submitter's folder."""
+
+import pickle
+import shutil
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import mapred
+from dfs.errors import InvalidRequest
+from mapred.task import loader
+from mapred.task.failures import GaveUp
+from mapred.task.inline import run_submission
+
+JOB = """
+    import mapred
+    import utils
+    from shapes.circle import NAME
+
+    class Base(mapred.Job):
+        pass
+
+    class Describe(Base):
+        def mapper(self, _, line):
+            import late
+            yield line, (utils.shout(NAME), late.VALUE)
+"""
+BESIDE = {
+    "utils.py": "import cluster\ndef shout(text): return text.upper() + cluster.MARK",
+    "cluster.py": "MARK = '!'",
+    "late.py": "VALUE = 7",
+    "shapes/__init__.py": "",
+    "shapes/circle.py": "import pathlib\nNAME = pathlib.Path(__file__).with_name('name.txt').read_text()",
+    "shapes/name.txt": "circle",
+    "unrelated.py": "SECRET = 1",
+}
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(textwrap.dedent(text))
+
+
+def python(folder, *arguments):
+    done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("job", ["'job.py'", "Describe"])
+def test_a_job_runs_elsewhere_and_its_unguarded_script_does_not_run_again(tmp_path, job):
+    driver = f"""
+    import pickle
+    from mapred.task import loader
+    print("the driver runs")
+    submission = loader.prepare(loader.JobRequest({job}, ["lines"]))
+    open("../submission", "wb").write(pickle.dumps(submission))
+    """
+    write(tmp_path / "home", {"job.py": JOB, "driver.py": JOB + driver, **BESIDE})
+    python(tmp_path / "home", "driver.py")
+    shutil.rmtree(tmp_path / "home")
+    (tmp_path / "lines").write_text("a\n")
+    task = """if True:
+        import pickle
+        from mapred.task.inline import run_submission
+        print(run_submission(pickle.load(open("submission", "rb"))).pairs)
+    """
+    assert python(tmp_path, "-c", task) == "[('a', ('CIRCLE!', 7))]\n"
+    assert b"SECRET" not in pickle.loads((tmp_path / "submission").read_bytes()).bundle
+
+
+def test_two_jobs_with_modules_of_one_name_do_not_mix_and_leave_nothing(tmp_path):
+    source = "import mapred, helper\nclass J(mapred.Job):\n    def mapper(self, _, line): yield helper.N, 0"
+    for number in (1, 2):
+        write(tmp_path / str(number), {"job.py": source, "helper.py": f"N = {number}"})
+        assert mapred.run_inline(tmp_path / f"{number}/job.py", lines=["x"]).pairs == [(number, 0)]
+    assert not list(tmp_path.rglob("__pycache__"))
+
+
+def test_files_archives_modules_and_setup_are_in_place(tmp_path):
+    class Look(mapred.Job):
+        def mapper(self, _, line):
+            import os
+            import pathlib
+
+            import zipped_module
+
+            texts = [pathlib.Path(name).read_text() for name in ("renamed", "tree/inner.txt", "made")]
+            yield zipped_module.VALUE, (*texts, os.environ["FROM_SETUP"])
+
+    write(tmp_path, {"side.txt": "side", "a/inner.txt": "inner", "z/zipped_module.py": "VALUE = 3"})
+    result = mapred.run_inline(
+        Look,
+        lines=["x"],
+        files=f"{tmp_path}/side.txt#renamed",
+        archives=shutil.make_archive(tmp_path / "a", "gztar", tmp_path / "a") + "#tree",
+        py_files=shutil.make_archive(tmp_path / "z", "zip", tmp_path / "z"),
+        setup=["printf made > made", "export FROM_SETUP='a b'"],
+    )
+    assert result.pairs == [(3, ("side", "inner", "made", "a b"))]
+
+
+def test_a_failed_setup_says_why():
+    with pytest.raises(GaveUp, match="status 3:\nno compiler"):
+        mapred.run_inline("wordcount", lines=["x"], setup="echo no compiler >&2; exit 3")
+
+
+@pytest.mark.parametrize(
+    ("source", "complaint"),
+    [
+        ("x = 1", "defines no subclass"),
+        ("import mapred\nclass A(mapred.Job): pass\nclass B(mapred.Job): pass", "job.py:A"),
+        ("def broken(:", "SyntaxError"),
+    ],
+)
+def test_a_file_that_is_not_one_job_is_refused(tmp_path, source, complaint):
+    write(tmp_path, {"job.py": source})
+    with pytest.raises((InvalidRequest, GaveUp), match=complaint):
+        loader.prepare(loader.JobRequest(str(tmp_path / "job.py"), ["x"]))
+
+
+def test_one_of_several_jobs_is_chosen_by_name(tmp_path):
+    source = "import mapred\nclass A(mapred.Job): pass\nclass B(mapred.Job): aggregate = 'count'"
+    write(tmp_path, {"job.py": source, "lines": "x\ny\n"})
+    submission = loader.prepare(loader.JobRequest(f"{tmp_path}/job.py:B", [str(tmp_path / "lines")]))
+    assert run_submission(submission).pairs == [(None, 2)]
+
+
+def test_what_cannot_be_pickled_is_named(tmp_path):
+    with open(tmp_path / "log", "ab") as file, pytest.raises(InvalidRequest, match="mapper_init"):
+        loader.prepare(loader.JobRequest(type("Holding", (mapred.Job,), {"log": file}), ["x"]))
+
+
+def test_a_shipped_file_cannot_leave_the_working_folder():
+    with pytest.raises(InvalidRequest, match="outside"):
+        loader.prepare(loader.JobRequest("wordcount", ["x"], files=[f"{__file__}#../up"]))
