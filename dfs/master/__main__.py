@@ -24,6 +24,7 @@ def main() -> None:
             arguments.chunk_size, arguments.replication, arguments.repair_delay, arguments.keep_trash
         )
         master = Master(daemon.data_dir, options, Chunkservers(credentials))
+        master.start_chores()
         services = DESCRIPTOR.services_by_name
         handlers = {services["Master"]: ClientService(master), services["Nodes"]: NodeService(master)}
         server = RpcServer(daemon.listen, credentials, handlers)

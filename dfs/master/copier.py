@@ -37,7 +37,7 @@ class MetadataCopier:
         self._chunkservers = chunkservers
         self._copies: dict[Node, _Copy] = {}
         self._failed_at: dict[Node, float] = {}
-        self._next_at = time.monotonic() + 1.0
+        self._next_at_s = 0.0
 
     def status(self) -> list[pb.MetadataCopy]:
         applied_index = self._applied_index()
@@ -51,21 +51,18 @@ class MetadataCopier:
             for node, copy in self._copies.items()
         ]
 
-    def step(self) -> None:
+    def step(self, now_s: float) -> None:
         checked_ms, applied_index = now_ms(), self._applied_index()
         current = [node for node, copy in self._copies.items() if copy.applied_index == applied_index]
         for node in current:
             self._copies[node].current_ms = checked_ms
-        started = time.monotonic()
         targets = self._targets()
-        if started >= self._next_at and not set(targets) <= set(current):
+        if now_s >= self._next_at_s and not set(targets) <= set(current):
+            started = time.monotonic()
             self._copy_to(targets)
-            pause_s = _PAUSE_FACTOR * (time.monotonic() - started)
             complete = set(targets) == set(self._copies)
-            self._next_at = started + (
-                min(max(pause_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S) if complete else 0
-            )
-            self._next_at = max(self._next_at, started + _SHORTEST_PAUSE_S)
+            pause_s = _PAUSE_FACTOR * (time.monotonic() - started) if complete else 0
+            self._next_at_s = now_s + min(max(pause_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
 
     def _targets(self) -> list[Node]:
         """One node in each of two racks, the same ones while they last."""

@@ -27,6 +27,7 @@ from dfs.proto.wire_pb2 import Empty
 
 _TICK_S = 0.5
 _CHORE_S = 1.0
+_SEAL_RETRY_S = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class Master:
         self.repairer = Repairer(fleet, lambda: self._commit_chore(Operation(balanced=Empty())))
         self.checker = Checker(store, fleet)
         self.copier = MetadataCopier(store, fleet, chunkservers)
-        self._stopping = threading.Event()
+        self._ticked_at = time.monotonic()
         self._writer = _start_thread(self.committer.run)
         self.committer.commit(Operation(start=Start(filesystem_id=secrets.token_hex(8), owner=user_name())))
         with store.read() as view:
@@ -61,64 +62,74 @@ class Master:
         chunkservers.epoch = self.epoch
         fleet.tick(0.0, now_ms())
         fleet.reload()
-        chores = (self._keep_time, self._repair, self._seal, self._collect, self._copy_metadata)
-        self._chores = [_start_thread(chore) for chore in chores]
+
+    def start_chores(self) -> None:
+        """They run for as long as the process does."""
+        for chore in (self._keep_time, self._repair, self._seal, self._collect, self._copy_metadata):
+            _start_thread(chore)
 
     def change_nodes(self, operation: Operation) -> None:
         """Commit an operation that changes what is stored about nodes or collection."""
         self.committer.commit(operation)
         self.fleet.reload()
 
+    def collect(self) -> bool:
+        """Collect a bounded amount of garbage, and say whether there was any."""
+        awake_ms, trash_ms = round(self.fleet.members.awake_s * 1000), round(self.options.trash_s * 1000)
+        request = Collect(awake_ms=awake_ms, trash_ms=trash_ms)
+        with self.store.read() as view:
+            due = collector.has_work(view, now_ms(), request)
+        return due and self._commit_chore(Operation(collect=request))
+
     def close(self) -> None:
-        self._stopping.set()
-        self.fleet.repair_due.set()
-        self.fleet.seals_due.set()
-        for chore in self._chores:
-            chore.join()
         self.committer.stop()
         self._writer.join()
         self.store.close()
 
-    def _keep_time(self) -> None:
-        last = time.monotonic()
-        while not self._stopping.wait(_TICK_S):
+    def _tick(self) -> None:
+        """Every chore ticks before it acts: the first to wake after a stall must know of it."""
+        with self.fleet.lock:
             now = time.monotonic()
-            self.fleet.tick(now - last, now_ms())
-            last = now
+            if now - self._ticked_at >= _TICK_S:
+                self.fleet.tick(now - self._ticked_at, now_ms())
+                self._ticked_at = now
+
+    def _keep_time(self) -> None:
+        while True:
+            time.sleep(_TICK_S)
+            self._tick()
 
     def _repair(self) -> None:
-        while not self._stopping.is_set():
+        while True:
             self.fleet.repair_due.clear()
+            self._tick()
             if not self.repairer.step():
                 self.fleet.repair_due.wait(_CHORE_S)
 
     def _seal(self) -> None:
-        while self.fleet.seals_due.wait() and not self._stopping.is_set():
+        retry_s = None
+        while True:
+            self.fleet.seals_due.wait(retry_s)
             self.fleet.seals_due.clear()
-            if not self.sealer.sweep():
-                self.fleet.seals_due.wait(5 * _CHORE_S)
-                self.fleet.seals_due.set()
+            self._tick()
+            retry_s = None if self.sealer.sweep() else _SEAL_RETRY_S
 
     def _collect(self) -> None:
-        busy = False
-        while not self._stopping.wait(0 if busy else _CHORE_S):
-            request = Collect(
-                awake_ms=round(self.fleet.members.awake_s * 1000), trash_ms=round(self.options.trash_s * 1000)
-            )
-            with self.store.read() as view:
-                busy = collector.has_work(view, now_ms(), request)
-            busy = busy and self._commit_chore(Operation(collect=request))
+        while True:
+            self._tick()
+            if not self.collect():
+                time.sleep(_CHORE_S)
 
     def _copy_metadata(self) -> None:
-        while not self._stopping.wait(_CHORE_S):
-            self.copier.step()
+        while True:
+            time.sleep(_CHORE_S)
+            self.copier.step(time.monotonic())
 
     def _commit_chore(self, operation: Operation) -> bool:
         try:
             self.change_nodes(operation)
         except (RackwiseError, OSError) as error:
             log.error("cannot record %s: %s", operation.WhichOneof("kind"), error)
-            self._stopping.wait(_CHORE_S)
             return False
         return True
 

@@ -41,7 +41,7 @@ class _Copy:
 
 
 class Repairer:
-    def __init__(self, fleet: Fleet, on_balanced: Callable[[], object]) -> None:
+    def __init__(self, fleet: Fleet, on_balanced: Callable[[], bool]) -> None:
         self._safe_mode = True
         self.copies_ordered = 0
         self.copies: dict[int, _Copy] = {}
@@ -92,9 +92,7 @@ class Repairer:
                 return more
             more = self._balance(chunks)
             balanced = self._balance_from is None
-        if balanced:
-            self._on_balanced()
-        return more
+        return more and (not balanced or self._on_balanced())
 
     def _take_in_changes(self) -> None:
         now_s, news = self._members.clock_s, self._fleet.news
