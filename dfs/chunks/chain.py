@@ -6,7 +6,6 @@ others run out of patience. Nobody repairs a chain: the writer moves on to a new
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from google.protobuf.message import Message
 
@@ -14,8 +13,15 @@ from dfs.chunks.peers import Peer
 from dfs.errors import RackwiseError, Unauthorized
 from dfs.net.bulk import Connection, ConnectionPool
 from dfs.proto.chunk_pb2 import ChainReply, Downstream
+from dfs.units import MIB
 
 HOP_TIMEOUT_S = 3.0
+_SLOWEST_SYNC_BYTES_PER_S = 16 * MIB
+
+
+def reply_timeout_s(hop_timeout_s: float, members: int, sent_bytes: int) -> float:
+    """A busy disk is silent while it syncs, and must not be taken for a stalled one."""
+    return members * (hop_timeout_s + sent_bytes / _SLOWEST_SYNC_BYTES_PER_S)
 
 
 class ChainBroken(RackwiseError):
@@ -40,6 +46,7 @@ class Link:
         self._peers = peers
         self._hop_timeout_s = hop_timeout_s
         self._connection: Connection | None = None
+        self._sent_bytes = 0
 
     def __enter__(self) -> "Link":
         return self
@@ -54,7 +61,7 @@ class Link:
             downstream.peers.add(node=peer.node, address=peer.address)
         return downstream
 
-    def send(self, header: Message, *payload: Any) -> None:
+    def send(self, header: Message, payload: bytes | memoryview = b"") -> None:
         if not self._peers:
             return
         try:
@@ -65,7 +72,8 @@ class Link:
                 self._connection.set_timeout(timeout_s)
             elif self._connection.wait_readable(0):
                 self._await_reply(self._connection)  # Only a failure comes early.
-            self._connection.send(header, *payload)
+            self._connection.send(header, payload)
+            self._sent_bytes += len(payload)
         except (ChainBroken, Unauthorized):
             raise
         except RackwiseError as error:
@@ -80,6 +88,7 @@ class Link:
 
     def _await_reply(self, connection: Connection) -> None:
         try:
+            connection.set_timeout(reply_timeout_s(self._hop_timeout_s, len(self._peers), self._sent_bytes))
             reply = connection.receive(ChainReply)
         except (RackwiseError, OSError) as error:
             raise ChainBroken(str(error), self._peers[0].node) from None

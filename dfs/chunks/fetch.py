@@ -2,8 +2,8 @@
 
 A read takes its sources in order and stays with one until it fails, then carries on from the same block at
 the next. It comes back to a source once it has moved past that source's bad block, so a chunk reads whole as
-long as each block is good somewhere. A source that is silent for a moment is passed over for the next too, and
-gets more patience only when no other has done better.
+long as each block is good somewhere. A source that is silent for a moment is passed over for the next too,
+and gets more patience only when no other has done better.
 """
 
 import contextlib

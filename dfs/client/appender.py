@@ -138,12 +138,13 @@ class Appender:
     def _send(self, chunk: pb.ChunkLocation, batch: Append, payload: bytes) -> AppendReply:
         """Raises ChainBroken only if nothing was sent."""
         head, request = chunk.replicas[0], Request(chunk_id=chunk.chunk_id, append=batch)
+        timeout_s = chain.reply_timeout_s(chain.HOP_TIMEOUT_S, len(chunk.replicas), len(payload))
         sends, deadline = 0, time.monotonic() + chain.HOP_TIMEOUT_S
         while True:
             sends_before = sends
             try:
                 with self._context.pool.connection(head.address, chain.HOP_TIMEOUT_S) as connection:
-                    connection.set_timeout(chain.HOP_TIMEOUT_S * len(chunk.replicas))
+                    connection.set_timeout(timeout_s)
                     sends += 1
                     connection.send(request, payload)
                     reply = connection.receive(AppendReply)

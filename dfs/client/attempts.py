@@ -3,6 +3,7 @@
 import errno
 import time
 
+from dfs.chunks import chain
 from dfs.chunks.chain import ChainBroken
 from dfs.chunks.peers import RecentFailures
 from dfs.errors import Unavailable, path_error
@@ -21,6 +22,11 @@ class Attempts:
         self._count = 0
         self._deadline: float | None = None
         self._reasons: dict[str, str] = {}
+
+    @property
+    def hop_timeout_s(self) -> float:
+        """Longer after a failure, in case the whole cluster is slow and no node is at fault."""
+        return chain.HOP_TIMEOUT_S * (2 if self._count else 1)
 
     def blame(self, failure: ChainBroken) -> None:
         if failure.node:

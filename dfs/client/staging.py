@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from dfs.chunks import chain, log
+from dfs.chunks import log
 from dfs.chunks.chain import ChainBroken, Link
 from dfs.chunks.stored import PIECE_BYTES
 from dfs.client.attempts import Attempts
@@ -60,7 +60,7 @@ class Staging:
         length, chunk_bytes = len(view), self._context.chunk_bytes if view else 0
         while view:
             if self.buffered_bytes == chunk_bytes:
-                self.cut()
+                self.cut(length if type(data) is bytes else 0)
             part = view[: min(chunk_bytes - self.buffered_bytes, PIECE_BYTES - len(self._tail))]
             if type(data) is bytes and len(part) >= _WORTH_NOT_COPYING_BYTES:
                 self._close_tail()
@@ -88,10 +88,11 @@ class Staging:
         while data := os.read(descriptor, PIECE_BYTES):
             self.write(data)
 
-    def cut(self) -> None:
-        """End the current chunk, and send it in the background."""
+    def cut(self, borrowed_bytes: int = 0) -> None:
+        """End the current chunk, and send it in the background. The caller's own bytes cost no memory."""
         if self.buffered_bytes:
-            at_once = min(max(_BUFFERED_BYTES_AT_ONCE // self.buffered_bytes, 1), _CHUNKS_AT_ONCE)
+            budget_bytes = max(_BUFFERED_BYTES_AT_ONCE, borrowed_bytes)
+            at_once = min(max(budget_bytes // self.buffered_bytes, 1), _CHUNKS_AT_ONCE)
             self._start(self._take_buffered(), at_once)
 
     def finish(self) -> list[pb.FinishChunk]:
@@ -168,7 +169,7 @@ class Staging:
                 attempts.master_refused(error)
                 continue
             try:
-                for sent_bytes in self._send(chunk, pieces, length):
+                for sent_bytes in self._send(chunk, pieces, length, attempts.hop_timeout_s):
                     if self.progress and sent_bytes > told_bytes:
                         self.progress(sent_bytes - told_bytes)
                         told_bytes = sent_bytes
@@ -191,9 +192,11 @@ class Staging:
         self.hold.is_taken = True
         return chunk
 
-    def _send(self, chunk: pb.ChunkLocation, pieces: Pieces, length: int) -> Iterator[int]:
+    def _send(
+        self, chunk: pb.ChunkLocation, pieces: Pieces, length: int, hop_timeout_s: float
+    ) -> Iterator[int]:
         """Yields how much has been sent."""
-        with Link(self._context.pool, chunk.replicas, chain.HOP_TIMEOUT_S) as link:
+        with Link(self._context.pool, chunk.replicas, hop_timeout_s) as link:
             store = Store(downstream=link.downstream(), max_bytes=length)
             link.send(Request(chunk_id=chunk.chunk_id, store=store))
             offset = 0

@@ -58,7 +58,7 @@ def test_the_dead_member_is_the_one_blamed(chain, position):
     wait_until(lambda: not any(node.disk.names() for node in chain))
 
 
-@pytest.mark.parametrize(("position", "length"), [(0, 48 * MIB), (1, 48 * MIB), (2, 48 * MIB), (2, 1)])
+@pytest.mark.parametrize(("position", "length"), [(0, 1), (1, 64 * MIB), (2, 64 * MIB), (2, 1)])
 def test_the_stalled_member_is_the_one_blamed(chain, position, length):
     with Stall() as chain[position].disk.fault, pytest.raises(ChainBroken) as failure:
         store(chain, bytes(length), hop_timeout_s=1)
