@@ -1,0 +1,43 @@
+"""Keeps watchers, however many and however eager, from loading a master with a costly question."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from dfs.errors import RackwiseError
+
+_REST_PER_WORK = 20
+
+Answer = TypeVar("Answer")
+
+
+class Paced(Generic[Answer]):
+    """Asks only when the answer is wanted, one call at a time, and then rests twenty times as long."""
+
+    def __init__(self, ask: Callable[[], Answer], patience_s: float) -> None:
+        self._ask = ask
+        self._patience_s = patience_s
+        self._answer: Answer | None = None
+        self._due_s = 0.0
+        self._lock = threading.Lock()
+        self._asking: threading.Thread | None = None
+
+    def latest(self) -> Answer | None:
+        """A fresh answer if one is due and comes in time, else the one before. None after a failure."""
+        with self._lock:
+            if time.monotonic() >= self._due_s and not (self._asking and self._asking.is_alive()):
+                self._asking = threading.Thread(target=self._refresh, name="paced", daemon=True)
+                self._asking.start()
+                self._asking.join(self._patience_s)
+            return self._answer
+
+    def _refresh(self) -> None:
+        started_s = time.monotonic()
+        try:
+            self._answer = self._ask()
+        except (RackwiseError, OSError):
+            self._answer = None
+        else:
+            now_s = time.monotonic()
+            self._due_s = now_s + _REST_PER_WORK * (now_s - started_s)
