@@ -27,6 +27,10 @@ class Layout:
     def pids(self) -> Path:
         return self.root / "pids"
 
+    @property
+    def authority(self) -> Path:
+        return self.root / "authority"
+
     def data_dir(self, name: str) -> Path:
         """The folder of a node or a master."""
         return self.root / name

@@ -10,16 +10,26 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from cluster.backends import RunState
+from cluster.backends import Backend, RunState
 from cluster.backends.process import ProcessBackend
-from cluster.daemons import DaemonSpec, Role, plan_daemons, select
 from cluster.layout import Layout
-from cluster.ports import free_addresses, is_free
+from cluster.plan import MASTERS, STOP_ORDER, DaemonSpec, Kind, Member, Plan, Role, select
+from cluster.recovery import find_disk
 from cluster.topology import Node, Shape, Topology
 from dfs.errors import InvalidRequest, RackwiseError
-from dfs.settings import SECRET_FILE, SETTINGS_FILE, STOPPED_FILE, Credentials, Settings, default_home
+from dfs.settings import (
+    SECRET_FILE,
+    SETTINGS_FILE,
+    STOPPED_FILE,
+    TLS_FOLDER,
+    Credentials,
+    Settings,
+    TlsFiles,
+    default_home,
+)
 
 _CLIENT_FILES = (SETTINGS_FILE, SECRET_FILE, STOPPED_FILE)
+_CONVERSION = ("masters", "etcd", "etcd_tls")
 
 
 class LocalCluster:
@@ -28,7 +38,7 @@ class LocalCluster:
     def __init__(self, home: Path | str | None = None) -> None:
         self.home = Path(home or default_home()).resolve()
         self.layout = Layout(self.home)
-        self._backend = ProcessBackend(self.layout)
+        self._backends: dict[str, Backend] = {}
 
     @property
     def exists(self) -> bool:
@@ -43,31 +53,47 @@ class LocalCluster:
         self._require_local()
         return Topology.load(self.layout.topology)
 
+    @property
+    def plan(self) -> Plan:
+        return self._backend.plan(self.topology)
+
     def daemons(self, *targets: str) -> list[DaemonSpec]:
-        """Those of the targets, or all."""
-        daemons = plan_daemons(self.topology, self.settings)
-        return select(daemons, targets) if targets else daemons
+        """Those of the targets, or all. Of three masters, `dfs-master` and `mapred-master` are the leaders."""
+        daemons = self.plan.daemons(self.home)
+        names = [self.leader(target) if target in MASTERS else target for target in targets]
+        return select(daemons, names) if targets else daemons
+
+    def leader(self, kind: str = Kind.DFS_MASTER) -> str:
+        """The name of the leading `dfs-master` or `mapred-master`, once there is one."""
+        if self.topology.shape.masters == 1:
+            return str(kind)
+        from cluster.masters import find_leader
+
+        running = [daemon.member for daemon, state in self.run_states().items() if state == RunState.RUNNING]
+        return find_leader(self.settings, Kind(kind), [one for one in running if one.kind == kind]).name
 
     def run_states(self) -> dict[DaemonSpec, RunState]:
-        return {daemon: self._backend.state(daemon) for daemon in self.daemons()}
+        return self._backend.states(self.daemons())
 
     def pid(self, label: str) -> int | None:
         """Of one daemon, such as `dfs-master` or `node-1-0.chunkserver`."""
         (daemon,) = self.daemons(label)
         return self._backend.pid(daemon)
 
+    def logs(self) -> dict[str, str]:
+        return self._backend.logs()
+
     def up(self, **shape: Any) -> None:
         """Make the cluster with these fields of `Shape`, or bring back the one that is here."""
-        wanted = Shape(**shape)
+        if not self.exists:
+            wanted = Shape(**shape)
+            self._backend_named(wanted.backend).check(wanted)
         self.home.mkdir(parents=True, exist_ok=True, mode=0o700)
         with self._locked():
-            if self.exists:
-                self._refuse_conflicts(shape)
-            else:
-                self._create(wanted)
+            if not self.exists:
+                self._create(Shape(**shape))
             was_down = set(self.run_states().values()) == {RunState.STOPPED}
-            if was_down:
-                self._replace_taken_ports()
+            self._adopt(self._reshaped(shape, was_down), stopped=was_down)
             (self.home / STOPPED_FILE).unlink(missing_ok=True)
             try:
                 self._start(self.daemons())
@@ -87,8 +113,11 @@ class LocalCluster:
         with self._locked():
             (self.home / STOPPED_FILE).touch()
             self._backend.kill(self.daemons())
-            for node in self.topology.nodes:
-                self._delete_folders(node)
+            for member in self.plan.members:
+                self._backend.delete(member)
+            self._backend.release()
+            if self.settings.credentials.tls:
+                shutil.rmtree(self.home / TLS_FOLDER, ignore_errors=True)
             shutil.rmtree(self.layout.root)
             for name in _CLIENT_FILES:
                 (self.home / name).unlink(missing_ok=True)
@@ -104,20 +133,26 @@ class LocalCluster:
     def start(self, *targets: str) -> None:
         self.settings.require_running()
         with self._locked():
-            self._start(self.daemons(*targets))
+            self._start(self._to_mend(targets))
 
     def pause(self, *targets: str) -> None:
         self._backend.pause(self.daemons(*targets))
 
     def resume(self, *targets: str) -> None:
-        self._backend.resume(self.daemons(*targets))
+        self._backend.resume(self._to_mend(targets))
+
+    def isolate(self, *targets: str) -> None:
+        self._backend.isolate(self.daemons(*targets))
+
+    def heal(self, *targets: str) -> None:
+        self._backend.heal(self._to_mend(targets))
 
     def add_node(self, rack: str | None = None) -> Node:
         """Start one more node, in the rack with the fewest unless told."""
         with self._changing_nodes() as topology:
             racks = [node.rack for node in topology.nodes]
             node = topology.next_node(rack or min(racks, key=racks.count))
-            topology.with_node(node).save(self.layout.topology)
+            self._adopt(topology.with_node(node))
             self._start(self.daemons(node.name))
         return node
 
@@ -126,72 +161,126 @@ class LocalCluster:
         with self._changing_nodes() as topology:
             node = topology.node(name)
             disk = f"disk-{len(node.disks)}"
+            if folder and topology.shape.backend == "docker":
+                raise InvalidRequest("a container's disks are in its own volume; leave the folder out")
             if folder:
                 disk = str(folder.resolve() / f"rackwise-{self.settings.cluster_id[:8]}-{name}-{disk}")
-            node = dataclasses.replace(node, disks=(*node.disks, disk))
-            added = self.layout.disks(node)[-1]
-            added.mkdir(mode=0o700)
-            topology.with_node(node).save(self.layout.topology)
+                Path(disk).mkdir(mode=0o700)
+            self._adopt(topology.with_node(dataclasses.replace(node, disks=(*node.disks, disk))))
             self.stop(name)
             self._start(self.daemons(name))
-        return added
+        return Path(self._node(name).disks[-1])
+
+    def replace_disk(self, name: str, disk: str) -> None:
+        """Restart a node, to use the empty disk that stands where a failed one was."""
+        with self._changing_nodes():
+            node = self._node(name)
+            self._backend.adopt_disk(node, find_disk(node, disk))
+            self.stop(name)
+            self._start(self.daemons(name))
+
+    def restore(self, file: Path | None = None) -> str:
+        """Restart the cluster on a backup of its metadata, or on the nodes' newest copy. Returns which."""
+        if self.topology.shape.etcd:
+            raise RackwiseError("the log of this cluster is in an etcd that is not its own to reset")
+        self.down()
+        try:
+            return self._backend.restore(file)
+        finally:
+            self.up()
 
     def delete_node(self, name: str) -> None:
         """Stop a node that the master has let go, and delete its folders."""
         with self._changing_nodes() as topology:
-            node = topology.node(name)
+            node = self._node(name)
             self.stop(name)
-            topology.without_node(name).save(self.layout.topology)
-            self._delete_folders(node)
+            self._adopt(topology.without_node(name))
+            self._backend.delete(node)
+
+    @property
+    def _backend(self) -> Backend:
+        return self._backend_named(self.topology.shape.backend)
+
+    def _backend_named(self, name: str) -> Backend:
+        if name not in self._backends:
+            if name == "docker":
+                from cluster.backends.docker import DockerBackend
+
+                self._backends[name] = DockerBackend(self.layout)
+            else:
+                self._backends[name] = ProcessBackend(self.layout)
+        return self._backends[name]
+
+    def _node(self, name: str) -> Member:
+        return self.daemons(self.topology.node(name).name)[0].member
+
+    def _to_mend(self, targets: Sequence[str]) -> list[DaemonSpec]:
+        """A master that is mended no longer leads, so here `dfs-master` stands for all three."""
+        masters = self.topology.shape.masters
+        groups = [Kind(target).names(masters) if target in MASTERS else [target] for target in targets]
+        daemons = self.daemons()
+        return select(daemons, [name for group in groups for name in group]) if targets else daemons
 
     def _create(self, shape: Shape) -> None:
         if (self.home / SETTINGS_FILE).exists():
             raise self._points_elsewhere()
-        if strays := [path for path in (self.layout.root, self.home / SECRET_FILE) if path.exists()]:
+        backend = self._backend_named(shape.backend)
+        tls = TlsFiles(self.home / TLS_FOLDER) if backend.uses_tls else None
+        ours = [self.layout.root, self.home / SECRET_FILE, *([tls.folder] if tls else [])]
+        if strays := [path for path in ours if path.exists()]:
             raise RackwiseError(f"{strays[0]} is in the way; move it, or set RACKWISE_HOME to another folder")
-        topology = Topology.of(shape)
-        dfs_master, mapred_master = free_addresses(2)
-        credentials = Credentials(secrets.token_urlsafe(32))
         self.layout.root.mkdir(mode=0o700)
-        Settings(self.home, secrets.token_hex(16), (dfs_master,), (mapred_master,), credentials).save()
+        cluster_id = secrets.token_hex(16)
+        try:
+            topology = backend.allot(Topology.of(shape), cluster_id, stopped=True)
+        except BaseException:
+            shutil.rmtree(self.layout.root)
+            raise
+        Settings(self.home, cluster_id, (), (), Credentials(secrets.token_urlsafe(32), tls)).save()
         topology.save(self.layout.topology)
 
-    def _refuse_conflicts(self, wanted: dict[str, Any]) -> None:
-        shape = dataclasses.asdict(self.topology.shape)
+    def _reshaped(self, wanted: dict[str, Any], stopped: bool) -> Topology:
+        """The topology, converted to three masters if that is wanted. Other changes are refused."""
+        topology = self.topology
+        if wanted.get("masters") == 3 and topology.shape.masters == 1:
+            if not stopped:
+                raise InvalidRequest("to give this cluster three masters, stop it first with `cluster down`")
+            shape = dataclasses.replace(topology.shape, **{f: wanted[f] for f in _CONVERSION if f in wanted})
+            self._backend.check(shape)
+            topology = dataclasses.replace(topology, shape=shape)
         for field, value in wanted.items():
-            if shape[field] != value:
+            if (current := getattr(topology.shape, field)) != value:
                 raise InvalidRequest(
-                    f"the cluster in {self.home} was made with --{field.replace('_', '-')} {shape[field]}, "
+                    f"the cluster in {self.home} was made with --{field.replace('_', '-')} {current}, "
                     f"not {value}; leave the flag out, use another RACKWISE_HOME, or `cluster destroy` it"
                 )
+        return topology
 
-    def _replace_taken_ports(self) -> None:
+    def _adopt(self, topology: Topology, stopped: bool = False) -> None:
         settings = self.settings
-        if not all(map(is_free, (*settings.dfs_masters, *settings.mapred_masters))):
-            dfs_master, mapred_master = free_addresses(2)
-            dataclasses.replace(settings, dfs_masters=(dfs_master,), mapred_masters=(mapred_master,)).save()
+        self._backend.allot(topology, settings.cluster_id, stopped).save(self.layout.topology)
+        dfs_masters, mapred_masters = map(self.plan.addresses, MASTERS)
+        if (dfs_masters, mapred_masters) != (settings.dfs_masters, settings.mapred_masters):
+            dataclasses.replace(settings, dfs_masters=dfs_masters, mapred_masters=mapred_masters).save()
 
     def _start(self, daemons: Sequence[DaemonSpec]) -> None:
         self._backend.resume(daemons)
-        serving = {
-            daemon.role
-            for daemon, state in self.run_states().items()
-            if state == RunState.RUNNING or daemon in daemons
-        }
-        # These run now, and become ready when the masters that they need are back.
-        self._backend.start(daemons, [daemon for daemon in daemons if not _NEEDS[daemon.role] <= serving])
+        states = self.run_states()
+        coming = {daemon for daemon in daemons if states[daemon] != RunState.ISOLATED}
+        serving = [daemon.role for daemon in states if states[daemon] == RunState.RUNNING or daemon in coming]
+        # Of three, a majority must serve. Jobs elect through the filesystem, so one job master is enough.
+        majority = self.topology.shape.masters // 2 + 1
+        lacking = {role for role in _MAJORITIES if serving.count(role) < majority}
+        lacking |= {Role.MAPRED_MASTER} - set(serving)
+        lacking &= {daemon.role for daemon in states}
+        # These run now, and become ready when what they need is back.
+        self._backend.start(daemons, [d for d in daemons if d not in coming or _NEEDS[d.role] & lacking])
 
     def _stop_all(self) -> None:
         (self.home / STOPPED_FILE).touch()
         daemons = self.daemons()
-        # Masters first, so that they do not take the nodes' going for a failure.
-        for roles in ([Role.MAPRED_MASTER], [Role.DFS_MASTER], [Role.WORKER, Role.CHUNKSERVER]):
+        for roles in STOP_ORDER:
             self._backend.stop([daemon for daemon in daemons if daemon.role in roles])
-
-    def _delete_folders(self, node: Node) -> None:
-        for folder in (*self.layout.disks(node), self.layout.data_dir(node.name)):
-            with contextlib.suppress(FileNotFoundError):
-                shutil.rmtree(folder)
 
     def _require_local(self) -> None:
         if not self.exists:
@@ -220,9 +309,9 @@ class LocalCluster:
             os.close(descriptor)
 
 
-_NEEDS: dict[Role, set[Role]] = {
-    Role.DFS_MASTER: set(),
-    Role.CHUNKSERVER: {Role.DFS_MASTER},
-    Role.MAPRED_MASTER: {Role.DFS_MASTER},
-    Role.WORKER: {Role.DFS_MASTER, Role.MAPRED_MASTER},
+_MAJORITIES = {Role.ETCD, Role.DFS_MASTER}
+_NEEDS = {
+    **dict.fromkeys(Role, _MAJORITIES),
+    Role.ETCD: {Role.ETCD},
+    Role.WORKER: {*_MAJORITIES, Role.MAPRED_MASTER},
 }

@@ -13,7 +13,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         "rackwise(racks=3, nodes_per_rack=2, chunk_size='64MiB', repair_delay=30, replication=3, slots=None, "
-        "capacity=None, jobs=True): the shape of the rackwise_cluster fixture",
+        "capacity=None, jobs=True, masters=1, backend='process', uplink=None): the shape of the rackwise_cluster fixture",
     )
 
 

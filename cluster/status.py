@@ -1,20 +1,22 @@
 """A cluster's health: what its masters say, set against which daemons run on this machine."""
 
 import contextlib
+import dataclasses
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from cluster.backends import RunState
-from cluster.daemons import DaemonSpec, Role
 from cluster.local import LocalCluster
+from cluster.masters import ANSWER_TIMEOUT_S, Standing, standings
+from cluster.plan import MASTERS, DaemonSpec, Kind, Member, Role
 from dfs.client import Client
 from dfs.errors import RackwiseError, Unavailable
 from dfs.proto import master_pb2
+from dfs.settings import Settings
 from mapred.proto import jobs_pb2
 
-_ANSWER_TIMEOUT_S = 5.0
-_LOCAL_STATES = {RunState.STOPPED: "down", RunState.PAUSED: "paused"}
+_LOCAL_STATES = {RunState.STOPPED: "down", RunState.PAUSED: "paused", RunState.ISOLATED: "isolated"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,9 @@ class MasterReport:
     address: str
     state: str
     data_dir: str | None
+    rack: str | None = None
+    role: str | None = None
+    """leader or standby, for a master that answers."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,9 @@ class Survey:
     filesystem: master_pb2.ClusterStatus | None
     health: master_pb2.Health | None
     jobs: jobs_pb2.MasterStatus | None
+    masters: list[Member]
+    """With the members of etcd."""
+    standings: Mapping[Member, Standing]
 
     def local_state(self, role: Role, name: str | None = None) -> RunState | None:
         states = (s for d, s in self.local.items() if d.role == role and name in (None, d.name))
@@ -83,25 +91,44 @@ class Survey:
 def survey(cluster: LocalCluster) -> Survey:
     settings = cluster.settings
     local = cluster.run_states() if cluster.exists else {}
-    answering = {d.role for d, state in local.items() if state == RunState.RUNNING} if local else set(Role)
+    masters = [daemon.member for daemon in local if daemon.member.kind != Kind.NODE] or _remote_masters(
+        settings
+    )
+    absent = {daemon.member for daemon, state in local.items() if state != RunState.RUNNING}
+    answers = standings(settings, [one for one in masters if one.kind in MASTERS and one not in absent])
+    leaders = {one.kind: one.addresses for one, standing in answers.items() if standing == Standing.LEADER}
     filesystem = health = jobs = None
-    if Role.DFS_MASTER in answering:
-        with Client.connect(settings) as client, contextlib.suppress(Unavailable):
-            filesystem = client.admin.status(timeout_s=_ANSWER_TIMEOUT_S)
+    if address := leaders.get(Kind.DFS_MASTER):
+        leader_first = tuple(dict.fromkeys((*address, *settings.dfs_masters)))
+        direct = dataclasses.replace(settings, dfs_masters=leader_first)
+        with Client.connect(direct) as client, contextlib.suppress(Unavailable):
+            filesystem = client.admin.status(timeout_s=ANSWER_TIMEOUT_S)
             health = client.admin.fsck()
-    if Role.MAPRED_MASTER in answering:
+    if address := leaders.get(Kind.MAPRED_MASTER):
         from mapred.client import JobClient
 
-        with contextlib.closing(JobClient(settings)) as job_client, contextlib.suppress(Unavailable):
-            jobs = job_client.describe(timeout_s=_ANSWER_TIMEOUT_S)
-    return Survey(local, filesystem, health, jobs)
+        job_client = JobClient(dataclasses.replace(settings, mapred_masters=address))
+        with contextlib.closing(job_client), contextlib.suppress(Unavailable):
+            jobs = job_client.describe(timeout_s=ANSWER_TIMEOUT_S)
+    return Survey(local, filesystem, health, jobs, masters, answers)
+
+
+def _remote_masters(settings: Settings) -> list[Member]:
+    return [
+        Member(name, kind, None, "", (address,))
+        for kind, addresses in zip(MASTERS, (settings.dfs_masters, settings.mapred_masters), strict=True)
+        for name, address in zip(kind.names(len(addresses)), addresses, strict=True)
+    ]
 
 
 def status(cluster: LocalCluster) -> Status:
     found = survey(cluster)
-    report = Status(_masters(cluster, found), _nodes(cluster, found))
+    report = Status(_masters(found), _nodes(found))
     members: list[MasterReport | NodeReport] = [*report.masters, *report.nodes]
     report.problems = [f"{one.name} is {one.state}" for one in members if one.state not in ("up", "draining")]
+    report.problems += [
+        f"no {kind} leads" for kind in _leaderless(found) if len(cluster.settings.dfs_masters) > 1
+    ]
     report.problems += _worker_problems(report, found) + _filesystem_problems(found)
     if found.jobs:
         report.running_jobs = found.jobs.running_jobs
@@ -129,6 +156,9 @@ def _unsettled(found: Survey) -> list[str]:
         return ["the filesystem master does not answer"]
     heard = {node.name for node in found.filesystem.nodes if node.state == "up"}
     disputed = heard ^ found.running(Role.CHUNKSERVER)
+    running = found.running(Role.DFS_MASTER) | found.running(Role.MAPRED_MASTER)
+    if silent := running - {master.name for master in found.standings}:
+        return [f"{name} does not answer" for name in sorted(silent)]
     if found.runs_jobs:
         if not found.jobs or not found.jobs.leading:
             return ["the job master does not answer"]
@@ -138,37 +168,39 @@ def _unsettled(found: Survey) -> list[str]:
     )
 
 
-def _masters(cluster: LocalCluster, found: Survey) -> list[MasterReport]:
-    settings = cluster.settings
-    masters = [("dfs-master", Role.DFS_MASTER, settings.dfs_masters[0], bool(found.filesystem))]
-    if found.runs_jobs:
-        leads = bool(found.jobs and found.jobs.leading)
-        masters.append(("mapred-master", Role.MAPRED_MASTER, settings.mapred_masters[0], leads))
-    return [
-        MasterReport(
-            name,
-            address,
-            _local_fault(found, role, name) or ("up" if answers else "not answering"),
-            str(cluster.layout.data_dir(name)) if found.local else None,
-        )
-        for name, role, address, answers in masters
-    ]
+def _masters(found: Survey) -> list[MasterReport]:
+    reports = []
+    for master in found.masters:
+        standing = found.standings.get(master)
+        # A single master that does not lead is of no use yet.
+        alone = master.name == master.kind
+        answers = master.kind == Kind.ETCD or (standing == Standing.LEADER if alone else standing is not None)
+        fault = _local_fault(found, MASTERS.get(master.kind, Role.ETCD), master.name)
+        state = fault or ("up" if answers else "not answering")
+        folder = master.folder if found.local else None
+        reports.append(MasterReport(master.name, master.addresses[0], state, folder, master.rack, standing))
+    return reports
 
 
-def _nodes(cluster: LocalCluster, found: Survey) -> list[NodeReport]:
+def _leaderless(found: Survey) -> list[Kind]:
+    led = {master.kind for master, standing in found.standings.items() if standing == Standing.LEADER}
+    return sorted({master.kind for master in found.masters if master.kind in MASTERS} - led)
+
+
+def _nodes(found: Survey) -> list[NodeReport]:
     heard = {node.name: node for node in found.filesystem.nodes} if found.filesystem else {}
     workers = {worker.name: worker for worker in found.jobs.workers} if found.jobs else {}
-    racks = {daemon.name: daemon.rack for daemon in found.local if daemon.role == Role.CHUNKSERVER}
+    local = {daemon.name: daemon.member for daemon in found.local if daemon.role == Role.CHUNKSERVER}
     reports = []
-    for name in {**racks, **heard}:
+    for name in {**local, **heard}:
         node = heard.get(name) or master_pb2.NodeStatus(state="dead" if found.filesystem else "unknown")
         worker = workers.get(name) or jobs_pb2.WorkerStatus()
         reports.append(
             NodeReport(
                 name=name,
-                rack=racks.get(name) or node.rack,
+                rack=(name in local and local[name].rack) or node.rack,
                 state=_node_state(node, _local_fault(found, Role.CHUNKSERVER, name)),
-                data_dir=str(cluster.layout.data_dir(name)) if name in racks else None,
+                data_dir=local[name].folder if name in local else None,
                 used_bytes=node.used_bytes,
                 free_bytes=node.free_bytes,
                 disks=[disk.path for disk in node.disks],

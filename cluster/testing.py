@@ -10,16 +10,21 @@ from unittest import mock
 from cluster.disposable import disposable
 from cluster.local import LocalCluster
 from cluster.status import wait_healthy
+from cluster.topology import parse_rate
 from dfs.settings import HOME_VARIABLE
 from dfs.units import parse_duration, parse_size
 
 if TYPE_CHECKING:
+    from dfs.client import Client
     from dfs.filesystem import RackwiseFileSystem
     from mapred.client import JobHandle
 
-    from dfs.client import Client
-
-_PARSERS = {"chunk_size": parse_size, "capacity": parse_size, "repair_delay": parse_duration}
+_PARSERS = {
+    "chunk_size": parse_size,
+    "capacity": parse_size,
+    "repair_delay": parse_duration,
+    "uplink": parse_rate,
+}
 
 
 class ClusterUnderTest(LocalCluster):
@@ -48,10 +53,7 @@ class ClusterUnderTest(LocalCluster):
         wait_healthy(self, timeout_s)
 
     def log_tails(self, lines: int = 15) -> str:
-        tails = {
-            path.name: "\n".join(path.read_text(errors="replace").splitlines()[-lines:])
-            for path in sorted(self.layout.logs.glob("*"))
-        }
+        tails = {name: "\n".join(log.splitlines()[-lines:]) for name, log in self.logs().items()}
         return "\n".join(f"--- {name}\n{tail}" for name, tail in tails.items() if tail)
 
 

@@ -5,9 +5,11 @@ import itertools
 import math
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from cluster.plan import Kind, Member, Plan, with_tuples
 from dfs.documents import read_document, write_document
 from dfs.errors import InvalidRequest
 from dfs.units import MIB, format_size
@@ -16,6 +18,7 @@ MAX_CHUNK_BYTES = 64 * MIB
 # Each node is three processes; past this, a typo would take the machine down.
 MAX_LOCAL_NODES = 100
 _TOO_MANY_NODES = f"one machine runs at most {MAX_LOCAL_NODES} nodes; `cluster simulate` models more"
+BACKENDS = ("process", "docker")
 _FORMAT = 1
 
 
@@ -34,6 +37,14 @@ class Shape:
     """Bytes that each disk may hold. By default, whatever room the machine has."""
     jobs: bool = True
     """Whether there is a job master and workers, or only the filesystem."""
+    masters: int = 1
+    etcd: tuple[str, ...] = ()
+    """The URLs of an etcd that already runs, for three masters to use."""
+    etcd_tls: str | None = None
+    """A folder with that etcd's ca.pem, and a client's host.pem and host.key."""
+    backend: str = "process"
+    uplink: int | None = None
+    """Bits a second that may leave each rack."""
 
     def __post_init__(self) -> None:
         if (
@@ -43,8 +54,44 @@ class Shape:
             raise InvalidRequest("racks, nodes per rack, replication and slots must each be at least 1")
         if self.racks * self.nodes_per_rack > MAX_LOCAL_NODES:
             raise InvalidRequest(_TOO_MANY_NODES)
-        if not 1 <= self.chunk_size <= MAX_CHUNK_BYTES:
-            raise InvalidRequest(f"the chunk size must be from 1 byte to {format_size(MAX_CHUNK_BYTES)}")
+        check_chunk_size(self.chunk_size)
+        if self.backend not in BACKENDS:
+            raise InvalidRequest(f"the backend is {' or '.join(BACKENDS)}, not {self.backend!r}")
+        if self.uplink is not None and self.backend != "docker":
+            raise InvalidRequest("only containers have uplinks to limit; add --backend docker")
+        if self.masters not in (1, 3):
+            raise InvalidRequest("a cluster has 1 master or 3")
+        if self.masters > self.racks:
+            raise InvalidRequest("three masters stand one in each rack, so they need at least 3 racks")
+        check_etcd(self.etcd, self.etcd_tls, self.masters)
+
+    @property
+    def runs_etcd(self) -> bool:
+        return self.masters > 1 and not self.etcd
+
+
+def check_chunk_size(chunk_size: int) -> None:
+    if not 1 <= chunk_size <= MAX_CHUNK_BYTES:
+        raise InvalidRequest(f"the chunk size must be from 1 byte to {format_size(MAX_CHUNK_BYTES)}")
+
+
+def check_etcd(urls: Sequence[str], tls: str | None, masters: int) -> None:
+    """Whoever can write to etcd can rewrite the filesystem, so it is reached only over TLS."""
+    if (urls or tls) and masters == 1:
+        raise InvalidRequest("one master uses no etcd; ask for three masters, or leave etcd out")
+    if bool(urls) != bool(tls):
+        raise InvalidRequest("an existing etcd needs both its URLs and a folder of certificates")
+    for url in urls:
+        if not re.fullmatch(r"https://[\w.:\[\]-]+:\d{1,5}", url):
+            raise InvalidRequest(f"{url!r} is not a URL of etcd; write one like https://10.0.0.5:2379")
+
+
+def parse_rate(text: str) -> int:
+    """Bits a second in `200Mbit` or `1.5Gbit`."""
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([kmg])bit(?:/s)?", text.lower())
+    if not match or (rate := int(float(match[1]) * 1000 ** ("kmg".index(match[2]) + 1))) < 10**6:
+        raise InvalidRequest(f"{text!r} is not a rate of at least 1Mbit; write one like 200Mbit or 1Gbit")
+    return rate
 
 
 @dataclass(frozen=True)
@@ -62,6 +109,10 @@ class Topology:
     nodes: tuple[Node, ...]
     retired: tuple[str, ...] = ()
     """Names of removed nodes, which are never given out again."""
+    addresses: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Of each member, from the backend."""
+    subnet: str | None = None
+    """Of the containers."""
 
     @classmethod
     def of(cls, shape: Shape) -> "Topology":
@@ -100,11 +151,43 @@ class Topology:
         nodes = tuple(node for node in self.nodes if node.name != name)
         return dataclasses.replace(self, nodes=nodes, retired=(*self.retired, name))
 
+    def members(self, root: Path) -> list[Member]:
+        """With their folders under `root`."""
+        count = self.shape.masters
+        members = []
+        for kind in (Kind.DFS_MASTER, Kind.MAPRED_MASTER, *[Kind.ETCD] * self.shape.runs_etcd):
+            for index, name in enumerate(kind.names(count)):
+                rack = f"rack-{index}" if count > 1 else None
+                # The first of three masters has the folder of a single one, so a conversion moves nothing.
+                folder = root / (name if index or kind == Kind.ETCD else kind.value)
+                members.append(Member(name, kind, rack, str(folder), self.addresses.get(name, ())))
+        for node in self.nodes:
+            folder, addresses = root / node.name, self.addresses.get(node.name, ())
+            disks = tuple(str(folder / disk) for disk in node.disks)
+            members.append(
+                Member(node.name, Kind.NODE, node.rack, str(folder), addresses, disks=disks, slots=node.slots)
+            )
+        return members
+
+    def plan(self, root: Path, etcd_tls: str) -> Plan:
+        shape = self.shape
+        return Plan(
+            members=tuple(self.members(root)),
+            chunk_size=shape.chunk_size,
+            replication=shape.replication,
+            repair_delay=shape.repair_delay,
+            capacity=shape.capacity,
+            jobs=shape.jobs,
+            etcd=shape.etcd,
+            etcd_tls=etcd_tls if shape.masters > 1 else None,
+        )
+
     @classmethod
     def load(cls, path: Path) -> "Topology":
         document = read_document(path, _FORMAT)
-        nodes = tuple(Node(**{**node, "disks": tuple(node["disks"])}) for node in document["nodes"])
-        return cls(Shape(**document["shape"]), nodes, tuple(document["retired"]))
+        nodes = tuple(Node(**with_tuples(node)) for node in document["nodes"])
+        shape, addresses = Shape(**with_tuples(document["shape"])), with_tuples(document["addresses"])
+        return cls(shape, nodes, tuple(document["retired"]), addresses, document["subnet"])
 
     def save(self, path: Path) -> None:
         write_document(path, _FORMAT, dataclasses.asdict(self))

@@ -14,6 +14,7 @@ DEFAULT_CONNECT_TIMEOUT_S = 60.0
 SETTINGS_FILE = "settings.json"
 SECRET_FILE = "secret"
 STOPPED_FILE = "stopped"
+TLS_FOLDER = "tls"
 _FORMAT = 1
 
 
@@ -76,7 +77,8 @@ class Settings:
             dfs_masters=tuple(document["dfs_masters"]),
             mapred_masters=tuple(document["mapred_masters"]),
             credentials=Credentials(
-                (home / SECRET_FILE).read_text().strip(), TlsFiles(home / "tls") if document["tls"] else None
+                (home / SECRET_FILE).read_text().strip(),
+                TlsFiles(home / TLS_FOLDER) if document["tls"] else None,
             ),
             connect_timeout_s=float(os.environ.get(CONNECT_TIMEOUT_VARIABLE) or DEFAULT_CONNECT_TIMEOUT_S),
         )

@@ -5,8 +5,10 @@ file that outlived its process can never hit a stranger.
 """
 
 import contextlib
+import dataclasses
 import os
 import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,24 +18,63 @@ from pathlib import Path
 
 import psutil
 
-from cluster.backends import RunState
-from cluster.daemons import DaemonSpec
+from cluster import recovery
+from cluster.backends import START_TIMEOUT_S, STOP_GRACE_S, RunState
+from cluster.etcd import find_etcd
 from cluster.layout import Layout
+from cluster.plan import MASTERS, DaemonSpec, Kind, Member, Plan
+from cluster.ports import LOOPBACK, free_addresses, is_free
+from cluster.topology import Shape, Topology
 from dfs.daemon import READY
 from dfs.errors import RackwiseError
-from dfs.settings import CONNECT_TIMEOUT_VARIABLE, HOME_VARIABLE
+from dfs.settings import CONNECT_TIMEOUT_VARIABLE, HOME_VARIABLE, Settings, TlsFiles
 
-START_TIMEOUT_S = 90.0
-_STOP_GRACE_S = 10.0
 _ORPHAN_GRACE_S = 5.0
 
 
 class ProcessBackend:
+    """See `Backend`."""
+
+    uses_tls = False
+
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._children: list[subprocess.Popen[bytes]] = []
 
-    def state(self, daemon: DaemonSpec) -> RunState:
+    def check(self, shape: Shape) -> None:
+        if shape.runs_etcd:
+            find_etcd()
+
+    def allot(self, topology: Topology, cluster_id: str, stopped: bool) -> Topology:
+        addresses = {}
+        members = topology.members(self._layout.root)
+        spare = free_addresses(2 * sum(member.kind != Kind.NODE for member in members))
+        for member in members:
+            # etcd's members remember each other's ports, so only a master can move off one that was taken.
+            moves = stopped and member.kind in MASTERS and not all(map(is_free, member.addresses))
+            if member.kind == Kind.NODE:
+                addresses[member.name] = (f"{LOOPBACK}:0",) * 2
+            elif member.addresses and not moves:
+                addresses[member.name] = member.addresses
+            else:
+                addresses[member.name] = tuple(spare.pop() for _ in member.kind.ports(0))
+        if topology.shape.runs_etcd:
+            from cluster.certificates import Authority
+
+            Authority(self._layout.authority).issue(TlsFiles(self._etcd_tls), "etcd", [LOOPBACK])
+        return dataclasses.replace(topology, addresses=addresses)
+
+    def plan(self, topology: Topology) -> Plan:
+        return topology.plan(self._layout.root, topology.shape.etcd_tls or str(self._etcd_tls))
+
+    @property
+    def _etcd_tls(self) -> Path:
+        return self._layout.root / "etcd-tls"
+
+    def states(self, daemons: Sequence[DaemonSpec]) -> dict[DaemonSpec, RunState]:
+        return {daemon: self._state(daemon) for daemon in daemons}
+
+    def _state(self, daemon: DaemonSpec) -> RunState:
         with contextlib.suppress(psutil.NoSuchProcess):
             if process := self._process(daemon):
                 return RunState.PAUSED if process.status() == psutil.STATUS_STOPPED else RunState.RUNNING
@@ -44,7 +85,6 @@ class ProcessBackend:
         return process.pid if process else None
 
     def start(self, daemons: Sequence[DaemonSpec], unawaited: Sequence[DaemonSpec] = ()) -> None:
-        """Start those that are not running, and wait until they serve, except for the `unawaited`."""
         with contextlib.ExitStack() as pipes:
             starting = {}
             for daemon in daemons:
@@ -73,13 +113,39 @@ class ProcessBackend:
         roots = self._processes(daemons)
         _signal([*roots, *_descendants(roots)], signal.SIGCONT)
 
+    def isolate(self, daemons: Sequence[DaemonSpec]) -> None:
+        raise RackwiseError(
+            "processes share one network, so none can be cut off; "
+            "use `cluster pause`, or a cluster made with `cluster up --backend docker`"
+        )
+
+    heal = isolate
+
+    def adopt_disk(self, node: Member, disk: str) -> None:
+        recovery.adopt_disk(Settings.load(self._layout.home).cluster_id, node, disk)
+
+    def restore(self, file: Path | None) -> str:
+        plan = self.plan(Topology.load(self._layout.topology))
+        return recovery.restore(plan.members, plan.of_kind(Kind.DFS_MASTER)[0], file)
+
+    def delete(self, member: Member) -> None:
+        for folder in (*member.disks, member.folder):
+            with contextlib.suppress(FileNotFoundError):
+                shutil.rmtree(folder)
+
+    def release(self) -> None:
+        pass
+
+    def logs(self) -> dict[str, str]:
+        return {path.name: path.read_text(errors="replace") for path in sorted(self._layout.logs.glob("*"))}
+
     def _end(self, daemons: Sequence[DaemonSpec], how: signal.Signals) -> None:
         roots = self._processes(daemons)
         descendants = _descendants(roots)
         _signal(roots, how)
         # A worker's children clean up after it, which they cannot do while paused.
         _signal([*roots, *descendants], signal.SIGCONT)
-        for processes, grace_s in ((roots, _STOP_GRACE_S), (descendants, _ORPHAN_GRACE_S)):
+        for processes, grace_s in ((roots, STOP_GRACE_S), (descendants, _ORPHAN_GRACE_S)):
             stubborn = _wait_gone(processes, grace_s)
             _signal(stubborn, signal.SIGKILL)
             if stuck := _wait_gone(stubborn, START_TIMEOUT_S):

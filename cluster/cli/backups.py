@@ -32,21 +32,8 @@ def restore(file: Path | None, confirm: bool) -> None:
             client.admin.resume_collection()
         click.echo("Confirmed; space is reclaimed again")
         return
-    source = _restore(LocalCluster(), file)
+    source = LocalCluster().restore(file)
     click.echo(
         f"Restored the metadata from {source}\n"
         "`dfs fsck --orphans` lists what was written after it; then run `cluster restore --confirm`"
     )
-
-
-def _restore(cluster: LocalCluster, file: Path | None) -> Path:
-    from dfs.master import backup
-
-    disks = [disk for node in cluster.topology.nodes for disk in cluster.layout.disks(node)]
-    cluster.down()
-    try:
-        source = file or backup.newest_copy(disks)
-        backup.restore(source, cluster.layout.data_dir("dfs-master"))
-    finally:
-        cluster.up()
-    return source

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from cluster.local import LocalCluster
-from cluster.topology import Shape
+from cluster.topology import BACKENDS, Shape, parse_rate
 from dfs.commandline import DURATION, SIZE
 from dfs.errors import InvalidRequest
 
@@ -22,14 +22,30 @@ _COUNT = click.IntRange(min=1)
 )
 @click.option("--slots", type=_COUNT, help="Tasks at once on a node.  [default: its share of the cores]")
 @click.option("--capacity", type=SIZE, help="The most that each disk holds.  [default: the machine's room]")
+@click.option("--masters", type=click.Choice([1, 3]), help="3 survive the loss of a rack.  [default: 1]")
+@click.option("--etcd", metavar="URL,...", help="For three masters, an etcd that already runs.")
+@click.option(
+    "--etcd-tls",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    help="A folder with that etcd's ca.pem, and a client's host.pem and host.key.",
+)
+@click.option("--backend", type=click.Choice(BACKENDS), help="[default: process]")
+@click.option(
+    "--uplink", metavar="RATE", help="With docker, the most that leaves each rack, such as 200Mbit."
+)
 def up(**flags: Any) -> None:
     """Start a cluster on this machine, or bring back the one in this home. Returns when it is ready."""
     shape = {field: value for field, value in flags.items() if value is not None}
+    cluster = LocalCluster()
     try:
-        Shape(**shape)
+        if "etcd" in shape:
+            shape["etcd"] = tuple(shape["etcd"].split(","))
+        if "uplink" in shape:
+            shape["uplink"] = parse_rate(shape["uplink"])
+        if not cluster.exists:
+            Shape(**shape)
     except InvalidRequest as error:
         raise click.UsageError(str(error)) from None
-    cluster = LocalCluster()
     cluster.up(**shape)
     topology = cluster.topology
     click.echo(

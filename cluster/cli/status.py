@@ -7,6 +7,7 @@ import click
 
 import cluster.status as health
 from cluster.local import LocalCluster
+from cluster.plan import MASTERS
 from dfs.units import format_duration, format_size
 
 
@@ -25,7 +26,9 @@ def status(as_json: bool) -> None:
 
 def _table(report: health.Status) -> list[str]:
     rows = [["NAME", "RACK", "STATE", "USED", "FREE", "TASKS"]]
-    rows += [[master.name, "", master.state, "", "", ""] for master in report.masters]
+    for master in report.masters:
+        state = f"up, {master.role}" if master.role and master.name not in MASTERS else master.state
+        rows.append([master.name, master.rack or "", state, "", "", ""])
     for node in report.nodes:
         space = [format_size(node.used_bytes), format_size(node.free_bytes)] if node.disks else ["", ""]
         rows.append([node.name, node.rack, node.state, *space, f"{node.running_tasks}/{node.slots}"])

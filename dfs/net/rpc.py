@@ -19,7 +19,15 @@ from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
-from dfs.errors import InvalidRequest, NotLeader, RackwiseError, Unavailable, from_failure, to_failure
+from dfs.errors import (
+    InvalidRequest,
+    NotLeader,
+    RackwiseError,
+    Unauthorized,
+    Unavailable,
+    from_failure,
+    to_failure,
+)
 from dfs.net.caller import Reply
 from dfs.net.protocol import PROTOCOL_VERSION, TLS_SERVER_NAME, require_same_version, wrong_secret
 from dfs.proto.wire_pb2 import Failure
@@ -35,18 +43,27 @@ MAX_MESSAGE_BYTES = 64 * MIB
 MAX_CONCURRENT_CALLS = 8192
 _MAX_FAILURE_CHARACTERS = 64_000
 
+
+def _keepalive(interval_ms: int, timeout_ms: int) -> list[tuple[str, int]]:
+    return [
+        ("grpc.keepalive_time_ms", interval_ms),
+        ("grpc.keepalive_timeout_ms", timeout_ms),
+        ("grpc.http2.ping_timeout_ms", timeout_ms),
+    ]
+
+
 _SHARED_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_metadata_size", MIB),
-    ("grpc.keepalive_time_ms", 20_000),
-    ("grpc.keepalive_timeout_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),
 ]
 _SERVER_OPTIONS = [
     *_SHARED_OPTIONS,
+    *_keepalive(20_000, 20_000),
     ("grpc.so_reuseport", 0),
-    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+    ("grpc.http2.min_ping_interval_without_data_ms", 100),
+    ("grpc.http2.max_ping_strikes", 0),
 ]
 _CLIENT_OPTIONS = [
     *_SHARED_OPTIONS,
@@ -56,6 +73,10 @@ _CLIENT_OPTIONS = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 250),
 ]
+_ONLY_MASTER_OPTIONS = _keepalive(20_000, 20_000)
+# A master that hangs or is cut off closes no connection. Where another may lead, give up on it within 3 s.
+# gRPC's own threads answer pings, so a busy master is not mistaken for one. The backoff bounds a handshake.
+_ONE_OF_SEVERAL_OPTIONS = [*_keepalive(1_000, 2_000), ("grpc.min_reconnect_backoff_ms", 2_000)]
 
 log = logging.getLogger(__name__)
 
@@ -171,7 +192,8 @@ class RpcClient:
         self._service = service
         self._label = label
         self._addresses = list(addresses)
-        self._channels = [_open_channel(address, settings.credentials) for address in addresses]
+        options = _CLIENT_OPTIONS + (_ONE_OF_SEVERAL_OPTIONS if len(addresses) > 1 else _ONLY_MASTER_OPTIONS)
+        self._channels = [_open_channel(address, settings.credentials, options) for address in addresses]
         self._unary_calls: dict[tuple[int, str], Callable[..., bytes]] = {}
         self._leader = 0
         self._closed = threading.Event()
@@ -190,15 +212,19 @@ class RpcClient:
         patience_s = self._settings.connect_timeout_s if timeout_s is None else timeout_s
         deadline = time.monotonic() + patience_s
         pause_s = 0.01
+        last_error: Unavailable | None = None
         while True:
             for _ in self._addresses:
                 target = self._leader
                 try:
                     return self._call_once(target, method, request, deadline - time.monotonic())
                 except Unavailable as error:
-                    last_error = error
+                    # A standby's own word on why nobody leads says more than another's silence.
+                    if isinstance(error, NotLeader) or not isinstance(last_error, NotLeader):
+                        last_error = error
             self._settings.require_running()
             if not retry or time.monotonic() + 2 * pause_s >= deadline or self._closed.wait(pause_s):
+                assert last_error
                 raise last_error
             pause_s = min(2 * pause_s, 0.2)
 
@@ -251,7 +277,7 @@ class RpcClient:
         if error.code() in (grpc.StatusCode.UNIMPLEMENTED, grpc.StatusCode.INTERNAL):
             return RackwiseError(f"{where} did not understand the call: {details}")
         if "CERTIFICATE_VERIFY_FAILED" in details:
-            return RackwiseError(f"the certificate of {where} has expired or is not from this cluster's CA")
+            return Unauthorized(f"the certificate of {where} has expired or is not from this cluster's CA")
         return Unavailable(f"cannot reach {where}; `cluster status` shows what is down")
 
 
@@ -277,13 +303,13 @@ class Replies(Generic[Reply]):
         self._call.cancel()
 
 
-def _open_channel(address: str, credentials: Credentials) -> grpc.Channel:
+def _open_channel(address: str, credentials: Credentials, options: list[tuple[str, int]]) -> grpc.Channel:
     if credentials.tls is None:
-        return grpc.insecure_channel(address, _CLIENT_OPTIONS)
+        return grpc.insecure_channel(address, options)
     return grpc.secure_channel(
         address,
         grpc.ssl_channel_credentials(credentials.tls.authority.read_bytes()),
-        [*_CLIENT_OPTIONS, ("grpc.ssl_target_name_override", TLS_SERVER_NAME)],
+        [*options, ("grpc.ssl_target_name_override", TLS_SERVER_NAME)],
     )
 
 

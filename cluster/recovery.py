@@ -1,0 +1,51 @@
+"""Mending the folders of members that are on this machine."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from cluster.plan import Kind, Member
+from dfs.errors import InvalidRequest, RackwiseError
+
+
+def find_disk(node: Member, disk: str) -> str:
+    """One of the node's disks, by its path or its last part."""
+    matches = [known for known in node.disks if Path(disk) in (Path(known), Path(Path(known).name))]
+    if len(matches) != 1:
+        raise InvalidRequest(
+            f"{disk!r} does not name one disk of {node.name}; it has {', '.join(node.disks)}"
+        )
+    return matches[0]
+
+
+def adopt_disk(cluster_id: str, node: Member, disk: str) -> None:
+    """Label the empty disk that stands in a failed one's place, so that the node uses it from its next start.
+
+    Until told, a node takes an empty folder for a disk that was not mounted.
+    """
+    from dfs.chunkserver.identity import LABEL_FILE, Identity
+
+    if Path(disk, LABEL_FILE).exists():
+        raise RackwiseError(f"{disk} is still the old disk; mount an empty one there first")
+    identity = Identity(node.name, cluster_id, Path(node.folder, "chunkserver"), [Path(disk)], [Path(disk)])
+    if identity.filesystem_id:
+        identity.adopt(identity.filesystem_id)
+
+
+def restore(members: Sequence[Member], first_master: Member, file: Path | None) -> str:
+    """Restore stopped masters from `file`, or from the newest copy on these nodes. Returns the source.
+
+    With three masters, the first gets the backup. The others and etcd's log, which continue the lost
+    metadata, start empty. Nothing is deleted.
+    """
+    from dfs.master import backup
+
+    source = file or backup.newest_copy(Path(disk) for member in members for disk in member.disks)
+    backup.inspect(source)
+    for member in members:
+        folder = Path(member.folder)
+        if member.kind in (Kind.DFS_MASTER, Kind.ETCD) and member != first_master and folder.exists():
+            folder.rename(f"{folder}.replaced-{time.time_ns() // 10**6}")
+    if first_master in members:
+        backup.restore(source, Path(first_master.folder))
+    return str(source)
