@@ -1,7 +1,7 @@
 """Runs mrjob jobs unchanged, with no mrjob installed.
 
-`api` is what a job imports as `mrjob`. On the client, `planning` asks a job object for its steps and files. In a
-task, `program` calls its functions on the engine, and hands commands to the Streaming front end.
+`api` is what a job imports as `mrjob`. On the client, `planning` asks a job object for its steps and files.
+In a task, `program` calls its functions on the engine, and hands commands to the Streaming front end.
 """
 
 import json

@@ -13,6 +13,7 @@ from typing import Any
 
 from dfs.errors import InvalidRequest
 from mapred.frontends.mrjob import refusals
+from mapred.frontends.mrjob.api.conf import combine_lists
 from mapred.frontends.mrjob.api.job import MRJob
 from mapred.frontends.mrjob.api.protocol import has_own_keys
 from mapred.frontends.mrjob.api.step import TASK_NAMES, MRStep
@@ -119,7 +120,7 @@ def _checked_steps(job: MRJob) -> list[MRStep]:
         raise InvalidRequest(f"{type(job).__name__}.steps() must return a list of MRStep")
     if not 0 < len(steps) <= MAX_STEPS:
         raise InvalidRequest(
-            f"{type(job).__name__} has {len(steps)} steps; define a mapper or a reducer, or up to {MAX_STEPS} steps"
+            f"{type(job).__name__} has {len(steps)} steps; it needs 1 to {MAX_STEPS}, with a mapper or reducer"
         )
     if any(step["mapper_raw"] for step in steps[1:]):
         raise InvalidRequest("only a job's first step can have a mapper_raw")
@@ -171,11 +172,9 @@ def _step_plan(job: MRJob, number: int, step: MRStep, conf: JobConf) -> StepPlan
 
 def _ship_files(job: MRJob, bundle: Bundle) -> dict[str, str]:
     options = job.options
-    files = *_listed(job.files()), *MRJob.files(job), *(options.upload_files or ())
-    folders = *_listed(job.dirs()), *MRJob.dirs(job), *(options.upload_dirs or ())
-    for argument in (*files, *folders):
+    for argument in combine_lists(job.files(), options.upload_files, job.dirs(), options.upload_dirs):
         bundle.add_file(local_copy(argument))
-    for argument in (*_listed(job.archives()), *MRJob.archives(job), *(options.upload_archives or ())):
+    for argument in combine_lists(job.archives(), options.upload_archives):
         bundle.add_archive(local_copy(argument))
     for argument in options.py_files or ():
         bundle.add_python(local_copy(argument))
@@ -186,10 +185,6 @@ def _ship_files(job: MRJob, bundle: Bundle) -> dict[str, str]:
         for path in job.rackwise_file_arguments
         if path in typed or "://" in path or os.path.exists(path.partition("#")[0])
     }
-
-
-def _listed(paths: str | Sequence[str]) -> Sequence[str]:
-    return [paths] if isinstance(paths, str) else paths
 
 
 def _ship_for_setup(command: str, bundle: Bundle) -> str:

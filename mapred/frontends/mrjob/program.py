@@ -118,7 +118,7 @@ class MRJobStep(Step):
         return super().describe_key(Rows(as_pairs(row).keys, row.values))
 
     def _new_job(self, phase: str) -> MRJob:
-        """Each run of a phase has its own. Parsing options costs more than a small file, so copy if that is all."""
+        """Each run of a phase has its own. Parsing options costs more than a small file, so we may copy."""
         job = self._unused_jobs.get(phase) or self._program.new_job(self._task, phase)
         if type(job).__init__ is MRJob.__init__ and type(job).load_args is MRJob.load_args:
             self._unused_jobs[phase] = job

@@ -1,4 +1,4 @@
-"""Jobs that would fail late, or run and give a wrong result: each is refused at submission, with the way out."""
+"""Jobs that would fail late, or give a wrong result: each is refused at submission, with the way out."""
 
 import ast
 import re

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn, Self
 
-from dfs.transfer.urls import filesystem_path, is_filesystem_url, local_path
+from dfs.transfer.urls import is_filesystem_url
 from dfs.units import MIB
 from mapred.frontends.mrjob.api.job import MRJob
 from mapred.frontends.mrjob.api.step import StepFailedException
 from mapred.frontends.mrjob.planning import DriverRequest
 from mapred.frontends.mrjob.refusals import refuse_removed_name
+from mapred.frontends.streaming.planning import open_location
 from mapred.task import loader
 
 
@@ -52,13 +53,9 @@ class Runner:
 
     def cat_output(self) -> Iterator[bytes]:
         """The result's bytes in chunks, with an empty chunk after each part."""
-        import fsspec
-
         if not self._has_run:
             raise ValueError("the job has no output yet; call run() first")
-        is_remote = is_filesystem_url(self._output)
-        filesystem = fsspec.filesystem("dfs" if is_remote else "file")
-        folder = filesystem_path(self._output) if is_remote else local_path(self._output)
+        filesystem, folder = open_location(self._output)
         for path in sorted(filesystem.ls(folder, detail=False)):
             if os.path.basename(path).startswith("part-"):
                 with filesystem.open(path, "rb", compression="infer") as part:

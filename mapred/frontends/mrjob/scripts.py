@@ -1,7 +1,8 @@
 """Puts our `mrjob` in a job's way, and finds the job in a script.
 
-mrjob starts each task by running the job's file as `__main__`, and jobs rely on it: the call of `run()` says which
-class is meant, and code before that call sets globals. So we run the file the same way, and stop it at that call.
+mrjob starts each task by running the job's file as `__main__`, and jobs rely on it: the call of `run()` says
+which class is meant, and code before that call sets globals. So we run the file the same way, and stop it at
+that call.
 """
 
 import importlib
@@ -31,7 +32,7 @@ def supply_mrjob() -> None:
 
 @contextmanager
 def supplying_mrjob() -> Iterator[None]:
-    """For a process that is not the job's own: what it had as `mrjob` and `__main__` comes back afterwards."""
+    """For a process that is not the job's own, which gets its `mrjob` and `__main__` back afterwards."""
     saved, arguments = _replaceable(["mrjob", "__main__"]), sys.argv
     try:
         supply_mrjob()

@@ -1,10 +1,10 @@
 """How pairs travel between the phases of an mrjob job.
 
-mrjob puts every pair through a protocol, as a line. Under the JSON protocol we keep the pairs in typed columns
-instead, and write JSON only where its bytes matter: for the keys that are sorted, and for the output. The result is
-the same, because a typed column holds only what JSON gives back unchanged, and all else is boxed as JSON at the
-`yield`. Under any other protocol, and from commands, the pairs are lines: a binary column of keys, which typed
-JSON never has, and no values. Either form turns into the other.
+mrjob puts every pair through a protocol, as a line. Under the JSON protocol we keep the pairs in typed
+columns instead, and write JSON only where its bytes matter: for the keys that are sorted, and for the output.
+The result is the same, because a typed column holds only what JSON gives back unchanged, and all else is
+boxed as JSON at the `yield`. Under any other protocol, and from commands, the pairs are lines: a binary
+column of keys, which typed JSON never has, and no values. Either form turns into the other.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Hadoop's aggregate package, `-reducer aggregate`: a key `LongValueSum:apples` says what to do with its values."""
+"""Hadoop's `-reducer aggregate`: a key such as `LongValueSum:apples` says what to do with its values."""
 
 import math
 import statistics
@@ -29,7 +29,7 @@ def _java_double(number: float) -> bytes:
 
 
 def _histogram(values: _Values) -> bytes:
-    """How many different values there are, then the least, median, most, mean and deviation of their counts."""
+    """The number of different values, then the least, median, most, mean and deviation of their counts."""
     totals: Counter[bytes] = Counter()
     for text in values:
         value, tab, count = text.rpartition(b"\t")

@@ -132,7 +132,7 @@ def java_class(name: str) -> str:
 
 
 class JobConf:
-    """One step's settings, checked. Where layers give the same setting, by either name, the last one counts."""
+    """One step's settings, checked. Of layers that give a setting, by either name, the last counts."""
 
     def __init__(self, *layers: Mapping[str, str]) -> None:
         self.settings = {current_name(name): value for layer in layers for name, value in layer.items()}

@@ -1,7 +1,8 @@
 """Hadoop's partitioners and its field comparator, over whole columns.
 
-The engine sorts by `memcmp`, so the comparator becomes an encoding. Each stretch of the key is written so that no
-encoding is a prefix of another. Stretches can then be joined, and one is reversed by inverting its bytes.
+The engine sorts by `memcmp`, so the comparator becomes an encoding. Each stretch of the key is written so
+that no encoding is a prefix of another. Stretches can then be joined, and one is reversed by inverting its
+bytes.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,7 @@
 """Runs one command of a job, moving blocks of bytes to and from it.
 
-One thread serves all three pipes, and never blocks on one while another is ready. So a command cannot deadlock
-with its task, and whatever goes wrong in making its input is raised to the one who reads its output.
+One thread serves all three pipes, and never blocks on one while another is ready. So a command cannot
+deadlock with its task, and whatever goes wrong in making its input is raised to the one who reads its output.
 """
 
 import errno

@@ -166,8 +166,8 @@ class MRJob:
         return reader.read, writer.write
 
     def parse_output(self, chunks: Iterable[bytes]) -> Iterator[Pair]:
-        read = self.output_protocol().read
-        return (read(line.removesuffix(b"\n")) for line in to_lines(chunks))
+        """As in mrjob, the protocol gets each line with its LF, which the raw ones leave in the value."""
+        return map(self.output_protocol().read, to_lines(chunks))
 
     # Settings
 

@@ -1,4 +1,4 @@
-"""`mrjob.protocol`: how a pair becomes a line, and back. A `Value` protocol has no key, and reads it as None."""
+"""`mrjob.protocol`: from a pair to a line, and back. A `Value` protocol has no key, and reads it as None."""
 
 import json
 import pickle

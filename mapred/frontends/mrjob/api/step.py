@@ -33,7 +33,7 @@ def pass_group(key: Any, values: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
 
 
 class MRStep:
-    """A mapper, a combiner and a reducer, of which any may be missing, given by the names of MRJob's methods."""
+    """A mapper, a combiner and a reducer, of which any may be missing, named as MRJob's methods are."""
 
     def __init__(self, **kwargs: Any) -> None:
         for name in kwargs.keys() - {*TASK_NAMES, "jobconf"}:

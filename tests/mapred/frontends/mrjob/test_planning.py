@@ -19,7 +19,7 @@ def test_options_come_in_any_order():
         def configure_args(self):
             super().configure_args()
             self.add_passthru_arg("-n", "--number", type=int, default=1)
-            self.add_passthru_arg("--tag", action="append")
+            self.add_passthru_arg("--note", action="append")
             self.add_passthru_arg("--loud", action="store_true")
             self.add_file_arg("--words")
             self.pass_arg_through("--label")
@@ -28,11 +28,11 @@ def test_options_come_in_any_order():
             self.words = open(self.options.words).read()
         def mapper(self, _, line):
             options = self.options
-            yield line, [options.number, options.tag, options.loud, options.words, options.label, self.words]
+            yield line, [options.number, options.note, options.loud, options.words, options.label, self.words]
     """)
     Path("side").mkdir()
     Path("side/stop.txt").write_text("the")
-    options = ["--tag", "text", "-n3", "--words=side/stop.txt", "--tag", "b", "--label", "x"]
+    options = ["--note", "text", "-n3", "--words=side/stop.txt", "--note", "b", "--label", "x"]
     output = same(*options[:3], "text.gz", "text", "--loud", *options[3:])
     assert ours("text.gz", *options[:2], "--loud", "text", *options[2:]).output == output
 
@@ -57,7 +57,7 @@ def test_files_folders_archives_modules_and_setup_travel():
         DIRS = ["data"]
         ARCHIVES = ["data.tar.gz#unpacked"]
         def files(self):
-            return ["extra"]
+            return [*super().files(), "extra"]
         def mapper_raw(self, path, uri):
             import zipped
             names = "a.txt renamed data/b unpacked/b extra listed also/b data.tar.gz/b made".split()

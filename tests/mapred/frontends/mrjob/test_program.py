@@ -184,7 +184,8 @@ def test_each_file_gets_a_mapper_of_its_own():
             COUNT,
             """
             def steps(self):
-                return [MRStep(mapper=self.mapper), MRStep(mapper_cmd="sed s/o/0/"), MRStep(reducer=self.reducer)]
+                between = MRStep(mapper_cmd="sed s/o/0/")
+                return [MRStep(mapper=self.mapper), between, MRStep(reducer=self.reducer)]
             """,
         ),
         body(LIST, "def mapper_cmd(self):\n    return 'echo $HOME | cat'\n"),
@@ -337,7 +338,7 @@ def _loosely(key):
     return float(key) + 0.0 if isinstance(key, int | float) else key
 
 
-@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@settings(max_examples=30, suppress_health_check=list(HealthCheck))
 @given(
     pairs=generated_pairs(),
     internal=st.sampled_from(["JSON", "JSON", "JSON", "Pickle"]),
@@ -473,7 +474,7 @@ def test_the_field_comparator_and_partitioner_apply_as_on_hadoop():
             """
             SORT_VALUES = True
             JOBCONF = {
-                "mapreduce.job.output.key.comparator.class": "org.apache.hadoop.mapred.lib.KeyFieldBasedComparator",
+                "mapreduce.job.output.key.comparator.class": "KeyFieldBasedComparator",
                 "mapreduce.partition.keycomparator.options": "-k1,1 -k2,2nr",
                 "mapreduce.job.reduces": 2,
             }

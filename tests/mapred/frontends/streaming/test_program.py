@@ -108,7 +108,8 @@ def test_the_guides_archive():
 # The rest
 
 
-SUM = r"""awk -F'\t' '$1"" != k && NR > 1 {print k "\t" n; n = 0} {k = $1""; n += $2} END {if (NR) print k "\t" n}'"""
+SUM = r"""awk -F'\t' '$1"" != k && NR > 1 {print k "\t" n; n = 0}
+    {k = $1""; n += $2} END {if (NR) print k "\t" n}'"""
 
 
 @pytest.mark.parametrize("flags", [[], ["-combiner", SUM, "-D", "rackwise.task.memory=4MiB"]])
