@@ -87,7 +87,8 @@ class Task:
     def output(self, name: str = "") -> formats.Writer:
         """The task's part of the job's result, or of a named output, which is a folder inside it."""
         if name not in self._writers:
-            self.check_output_name(name)
+            if name:
+                self.check_output_name(name)
             part = f"part-{self.spec.index:05}" if self.ends_job else f"part-{self.name}"
             sink = self.create_file(f"{name}/{part}".lstrip("/") + formats.part_suffix(self.plan.output))
             self._writers[name] = formats.open_writer(self.plan.output, sink)
@@ -130,9 +131,9 @@ class Task:
             raise InvalidRequest(f"a task has at most {MAX_COUNTERS:,} counters; yield such counts as pairs")
 
     def check_output_name(self, name: str) -> None:
-        if name and (not re.fullmatch(r"[A-Za-z0-9][\w.=-]{0,99}", name) or name.startswith("part-")):
+        if not re.fullmatch(r"[A-Za-z0-9][\w.=-]{0,99}", name) or name.startswith("part-"):
             raise InvalidRequest(
                 f"{name!r} cannot name an output; use letters, digits and _.=-, and do not start with part-"
             )
-        if name and len(self._writers.keys() - {""}) >= MAX_OUTPUTS:
+        if name not in self._writers and len(self._writers.keys() - {""}) >= MAX_OUTPUTS:
             raise InvalidRequest(f"a task writes at most {MAX_OUTPUTS} named outputs")

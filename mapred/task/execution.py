@@ -17,7 +17,7 @@ from mapred.task.tuning import preload
 
 __all__ = ["Executor", "preload", "run_task"]
 
-Watcher = Callable[[Step, Pairs], None]
+Keeper = Callable[[Step, Pairs], None]
 
 
 class Executor:
@@ -39,8 +39,8 @@ class Executor:
             return TaskResult(error=task_error(task.fault or error, ours=task.fault is not None))
 
 
-def run_task(program: Program, task: Task, watch: Watcher | None = None) -> TaskResult:
-    """Raises whatever goes wrong. `watch` sees each batch of the job's result."""
+def run_task(program: Program, task: Task, keep: Keeper | None = None) -> TaskResult:
+    """Raises whatever goes wrong. Given `keep`, the job's result goes there and is not written."""
     step = program.step(task)
     inputs = MapInput(task)
     result = TaskResult()
@@ -48,9 +48,12 @@ def run_task(program: Program, task: Task, watch: Watcher | None = None) -> Task
         output = _map_output(step, inputs)
     else:
         output = iter(step.reduce(Shuffle(task, step).read_runs()))
-    output = _reported(output, task, step, watch if task.ends_job else None)
+    output = _reported(output, task)
     if not task.ends_step:
         result.run.CopyFrom(Shuffle(task, step).write_run(output))
+    elif task.ends_job and keep:
+        for pairs in output:
+            keep(step, pairs)
     elif task.ends_job:
         task.output()
         step.write(output)
@@ -74,12 +77,10 @@ def _map_output(step: Step, inputs: MapInput) -> Iterator[Pairs]:
         raise
 
 
-def _reported(output: Iterable[Pairs], task: Task, step: Step, watch: Watcher | None) -> Iterator[Pairs]:
+def _reported(output: Iterable[Pairs], task: Task) -> Iterator[Pairs]:
     for pairs in output:
         if task.fault:
             raise task.fault
-        if watch:
-            watch(step, pairs)
         task.report_progress()
         yield pairs
 

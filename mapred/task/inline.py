@@ -135,7 +135,7 @@ class _Runner:
         self._program = program
         self._plan = plan
         self._folder = folder
-        self._watch = self._keep if keep_pairs else None
+        self._keeper = self._keep if keep_pairs else None
         self._skipped_records = 0
 
     def run(self, files: list[Piece], split_bytes: int) -> None:
@@ -157,7 +157,7 @@ class _Runner:
         for index, spec in enumerate(specs):
             spec.job_id, spec.index, spec.task_count = "inline", index, len(specs)
             with contextlib.closing(LocalHost(self._folder, f"{spec.step}-{index}")) as host:
-                done = run_task(self._program, Task(self._plan, spec, host), self._watch)
+                done = run_task(self._program, Task(self._plan, spec, host), self._keeper)
             self._count(done)
             results.append((done, host.run_path))
         return results

@@ -67,8 +67,9 @@ class NativeStep(Step):
         return self._mapping.pairs()
 
     def shuffle(self, buffer: Sequence[Pairs]) -> Iterator[Rows]:
+        for index in range(len(buffer)):
+            buffer[index].keys = as_tuples(buffer[index].keys)
         pairs = grouping.join_pairs(buffer, KEY_CODEC, PICKLE)
-        pairs.keys = as_tuples(pairs.keys)
         if not (self._step.aggregate or self._combines):
             yield self._encode(pairs)
             return

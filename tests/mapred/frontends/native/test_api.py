@@ -42,7 +42,7 @@ def test_output_is_text_as_it_is_and_anything_else_as_json(tmp_path):
     mapred.run_inline(replay(pairs), lines=["x"], output=tmp_path / "out")
     assert parts_of(tmp_path / "out") == ['alone\n2.0\tnull\né\t{"a": [1, true]}\n["a", 1]\t[1.5, "b"]\n']
     with pytest.raises(BadOutput, match="--output-format jsonl"):
-        pairs_of(replay([("a\tb", 1)]))
+        mapred.run_inline(replay([("a\tb", 1)]), lines=["x"], output=tmp_path / "refused")
 
 
 def test_what_is_yielded_is_kept_as_it_was_then():
@@ -208,7 +208,7 @@ def test_named_outputs_come_from_mappers_and_reducers(tmp_path):
 
 def test_options_settings_and_side_files_reach_the_tasks(files):
     class Configured(mapred.Job):
-        settings = {"greeting": "hello", "name": "nobody"}  # noqa: RUF012
+        settings = {"greeting": "hello", "name": "nobody"}
 
         def add_options(self, parser):
             parser.add_argument("--times", type=int, required=True)
