@@ -1,4 +1,4 @@
-"""Runs the `etcd` on PATH as one of our daemons: with a locked folder, a bounded log and a report of readiness.
+"""Runs the `etcd` on PATH as one of our daemons: with a locked folder, a bounded log and readiness.
 
 Both of its ports demand a certificate from the cluster's authority, also on loopback.
 """

@@ -17,6 +17,7 @@ from cluster.plan import MASTERS, STOP_ORDER, DaemonSpec, Kind, Member, Plan, Ro
 from cluster.recovery import find_disk
 from cluster.topology import Node, Shape, Topology
 from dfs.errors import InvalidRequest, RackwiseError
+from dfs.metrics.targets import METRICS_FOLDER, target_file
 from dfs.settings import (
     SECRET_FILE,
     SETTINGS_FILE,
@@ -58,7 +59,7 @@ class LocalCluster:
         return self._backend.plan(self.topology)
 
     def daemons(self, *targets: str) -> list[DaemonSpec]:
-        """Those of the targets, or all. Of three masters, `dfs-master` and `mapred-master` are the leaders."""
+        """Those of the targets, or all. Of three, `dfs-master` and `mapred-master` are the leaders."""
         daemons = self.plan.daemons(self.home)
         names = [self.leader(target) if target in MASTERS else target for target in targets]
         return select(daemons, names) if targets else daemons
@@ -105,6 +106,7 @@ class LocalCluster:
     def down(self) -> None:
         self._require_local()
         with self._locked():
+            self._stop_dashboard()
             self._stop_all()
 
     def destroy(self) -> None:
@@ -112,12 +114,14 @@ class LocalCluster:
         self._require_local()
         with self._locked():
             (self.home / STOPPED_FILE).touch()
+            self._stop_dashboard()
             self._backend.kill(self.daemons())
             for member in self.plan.members:
                 self._backend.delete(member)
             self._backend.release()
             if self.settings.credentials.tls:
                 shutil.rmtree(self.home / TLS_FOLDER, ignore_errors=True)
+            shutil.rmtree(self.home / METRICS_FOLDER, ignore_errors=True)
             shutil.rmtree(self.layout.root)
             for name in _CLIENT_FILES:
                 (self.home / name).unlink(missing_ok=True)
@@ -194,6 +198,8 @@ class LocalCluster:
         with self._changing_nodes() as topology:
             node = self._node(name)
             self.stop(name)
+            for daemon in self.daemons(name):
+                target_file(self.home, daemon.label).unlink(missing_ok=True)
             self._adopt(topology.without_node(name))
             self._backend.delete(node)
 
@@ -281,6 +287,11 @@ class LocalCluster:
         daemons = self.daemons()
         for roles in STOP_ORDER:
             self._backend.stop([daemon for daemon in daemons if daemon.role in roles])
+
+    def _stop_dashboard(self) -> None:
+        from cluster.dashboard.process import stop_dashboard
+
+        stop_dashboard(self.home)
 
     def _require_local(self) -> None:
         if not self.exists:

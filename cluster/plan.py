@@ -40,7 +40,14 @@ class Kind(enum.StrEnum):
         return tuple(first + offset for offset in offsets[self])
 
 
+class Metrics(enum.StrEnum):
+    OFF = "off"
+    FREE_PORTS = "free ports"
+    FIXED_PORTS = "fixed ports"
+
+
 FIRST_PORT = 7400
+METRICS_OFFSET = 100
 # Masters first, so that they do not take the nodes' going for a failure.
 STOP_ORDER = ([Role.MAPRED_MASTER], [Role.DFS_MASTER], [Role.WORKER, Role.CHUNKSERVER, Role.ETCD])
 MASTERS = {Kind.DFS_MASTER: Role.DFS_MASTER, Kind.MAPRED_MASTER: Role.MAPRED_MASTER}
@@ -65,8 +72,15 @@ class Member:
     def host(self) -> str:
         return split_address(self.addresses[0])[0]
 
+    @property
+    def interface(self) -> str:
+        return self.listen or self.host
+
+    def port(self, index: int) -> int:
+        return split_address(self.addresses[index])[1]
+
     def listen_address(self, index: int) -> str:
-        return join_address(self.listen or self.host, split_address(self.addresses[index])[1])
+        return join_address(self.interface, self.port(index))
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,7 @@ class DaemonSpec:
     role: Role
     data_dir: Path
     options: tuple[str, ...]
+    metrics_port: int | None
 
     @property
     def name(self) -> str:
@@ -92,6 +107,8 @@ class DaemonSpec:
     def arguments(self, home: Path) -> list[str]:
         """What follows `python`. -P keeps a user's own cluster.py or dfs.py off the path."""
         common = [f"--home={home}", f"--name={self.name}", f"--data-dir={self.data_dir}"]
+        if self.metrics_port is not None:
+            common.append(f"--metrics={join_address(self.member.interface, self.metrics_port)}")
         return ["-P", "-m", self.role.value, *common, *self.options]
 
 
@@ -107,6 +124,7 @@ class Plan:
     """The URLs of a team's own etcd, used in place of members of ours."""
     etcd_tls: str | None = None
     """The folder of certificates for etcd, relative to the home."""
+    metrics: Metrics = Metrics.FIXED_PORTS
 
     def of_kind(self, kind: Kind) -> list[Member]:
         return [member for member in self.members if member.kind == kind]
@@ -121,7 +139,9 @@ class Plan:
     def _daemons_of(self, member: Member, home: Path) -> list[DaemonSpec]:
         def daemon(role: Role, *options: str, folder: str = "", port: int = 0) -> DaemonSpec:
             network = (f"--listen={member.listen_address(port)}", f"--advertise={member.host}")
-            return DaemonSpec(member, role, Path(member.folder, folder), (*network, *options))
+            ports = {Metrics.FREE_PORTS: 0, Metrics.FIXED_PORTS: member.port(port) + METRICS_OFFSET}
+            metrics_port = None if role == Role.ETCD else ports.get(self.metrics)
+            return DaemonSpec(member, role, Path(member.folder, folder), (*network, *options), metrics_port)
 
         etcd_tls = [f"--etcd-tls={home / self.etcd_tls}"] if self.etcd_tls else []
         match member.kind:

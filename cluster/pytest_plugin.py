@@ -13,13 +13,14 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         "rackwise(racks=3, nodes_per_rack=2, chunk_size='64MiB', repair_delay=30, replication=3, slots=None, "
-        "capacity=None, jobs=True, masters=1, backend='process', uplink=None): the shape of the rackwise_cluster fixture",
+        "capacity=None, jobs=True, masters=1, backend='process', uplink=None): "
+        "the shape of the rackwise_cluster fixture",
     )
 
 
 @pytest.fixture
 def rackwise_cluster(request: pytest.FixtureRequest) -> Iterator["ClusterUnderTest"]:
-    """A fresh cluster, which `dfs://` URLs, `mapred.run` and the commands reach for the length of the test."""
+    """A fresh cluster, which `dfs://` URLs, `mapred.run` and the commands reach while the test runs."""
     from cluster.testing import cluster_under_test
 
     shape = {}

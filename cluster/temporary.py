@@ -16,7 +16,7 @@ def main() -> None:
     # Ctrl-C is for the parent, which still needs the cluster to stop its job.
     signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        with disposable(LocalCluster, racks=1, nodes_per_rack=1, replication=1) as cluster:
+        with disposable(LocalCluster, racks=1, nodes_per_rack=1, replication=1, metrics=False) as cluster:
             print(cluster.home, flush=True)
             sys.stdin.buffer.read()
     except (RackwiseError, OSError) as error:

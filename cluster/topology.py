@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cluster.plan import Kind, Member, Plan, with_tuples
+from cluster.plan import Kind, Member, Metrics, Plan, with_tuples
 from dfs.documents import read_document, write_document
 from dfs.errors import InvalidRequest
 from dfs.units import MIB, format_size
@@ -37,6 +37,7 @@ class Shape:
     """Bytes that each disk may hold. By default, whatever room the machine has."""
     jobs: bool = True
     """Whether there is a job master and workers, or only the filesystem."""
+    metrics: bool = True
     masters: int = 1
     etcd: tuple[str, ...] = ()
     """The URLs of an etcd that already runs, for three masters to use."""
@@ -169,7 +170,7 @@ class Topology:
             )
         return members
 
-    def plan(self, root: Path, etcd_tls: str) -> Plan:
+    def plan(self, root: Path, etcd_tls: str, metrics: Metrics) -> Plan:
         shape = self.shape
         return Plan(
             members=tuple(self.members(root)),
@@ -180,6 +181,7 @@ class Topology:
             jobs=shape.jobs,
             etcd=shape.etcd,
             etcd_tls=etcd_tls if shape.masters > 1 else None,
+            metrics=metrics if shape.metrics else Metrics.OFF,
         )
 
     @classmethod

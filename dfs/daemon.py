@@ -33,6 +33,7 @@ def daemon_arguments(description: str) -> argparse.ArgumentParser:
     parser.add_argument("--data-dir", type=Path, required=True, help="this daemon's own folder")
     parser.add_argument("--listen", default="127.0.0.1:0", metavar="HOST:PORT")
     parser.add_argument("--advertise", metavar="HOST", help="where others reach it (default: --listen)")
+    parser.add_argument("--metrics", metavar="HOST:PORT", help="where to serve /metrics and /health")
     parser.add_argument("--log", type=Path, help="a log file, rotated by size (default: stderr)")
     parser.add_argument("--ready-fd", type=int, help="a pipe that is told `ready`, or why it could not start")
     return parser
@@ -47,6 +48,7 @@ class Daemon:
         self.name: str = arguments.name
         self.data_dir: Path = arguments.data_dir
         self.listen: str = arguments.listen
+        self.metrics_listen: str | None = arguments.metrics
         self.stopping = threading.Event()
         self._arguments = arguments
         self._ready_fd: int | None = arguments.ready_fd

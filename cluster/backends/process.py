@@ -22,7 +22,7 @@ from cluster import recovery
 from cluster.backends import START_TIMEOUT_S, STOP_GRACE_S, RunState
 from cluster.etcd import find_etcd
 from cluster.layout import Layout
-from cluster.plan import MASTERS, DaemonSpec, Kind, Member, Plan
+from cluster.plan import MASTERS, DaemonSpec, Kind, Member, Metrics, Plan
 from cluster.ports import LOOPBACK, free_addresses, is_free
 from cluster.topology import Shape, Topology
 from dfs.daemon import READY
@@ -65,7 +65,9 @@ class ProcessBackend:
         return dataclasses.replace(topology, addresses=addresses)
 
     def plan(self, topology: Topology) -> Plan:
-        return topology.plan(self._layout.root, topology.shape.etcd_tls or str(self._etcd_tls))
+        return topology.plan(
+            self._layout.root, topology.shape.etcd_tls or str(self._etcd_tls), Metrics.FREE_PORTS
+        )
 
     @property
     def _etcd_tls(self) -> Path:

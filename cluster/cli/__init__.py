@@ -10,6 +10,7 @@ _MODULES = {
     "cluster.cli.faults": ["kill", "start", "pause", "resume"],
     "cluster.cli.nodes": ["add-node", "add-disk", "drain", "undrain", "remove-node", "maintenance"],
     "cluster.cli.backups": ["backup", "restore"],
+    "cluster.dashboard.cli": ["dashboard", "metrics"],
     "cluster.simulator.cli": ["simulate"],
 }
 

@@ -28,6 +28,7 @@ from dfs.errors import (
     from_failure,
     to_failure,
 )
+from dfs.metrics.latencies import timed
 from dfs.net.caller import Reply
 from dfs.net.protocol import PROTOCOL_VERSION, TLS_SERVER_NAME, require_same_version, wrong_secret
 from dfs.proto.wire_pb2 import Failure
@@ -149,7 +150,7 @@ class _Dispatcher(grpc.GenericRpcHandler):
 def _adapt(method: MethodDescriptor, handle: Callable[..., Any]) -> Any:
     def unary(request: Message, context: grpc.ServicerContext) -> Any:
         with _failures_sent(context):
-            return handle(request)
+            return timed(method.name, handle, request)
 
     def streaming(requests: object, context: grpc.ServicerContext) -> Iterator[Message]:
         with _failures_sent(context):
