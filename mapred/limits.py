@@ -1,5 +1,6 @@
 """The -D settings that the cluster itself acts on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dfs.errors import InvalidRequest
@@ -45,6 +46,22 @@ class Limits:
             memory_bytes=memory_bytes,
             silence_s=parse_duration(settings.get(SILENCE_LIMIT_SETTING, "600")),
         )
+
+
+def refuse_unknown_settings(names: Iterable[str]) -> None:
+    """A misspelt setting of ours would otherwise be ignored. The formats check their own."""
+    from mapred.frontends.native.definition import COMBINER_SETTING
+    from mapred.task.loader import MEMORY_SETTING
+
+    known = [LOCALITY_SETTING, BACKUPS_SETTING, TRIES_SETTING, MEMORY_LIMIT_SETTING, SILENCE_LIMIT_SETTING]
+    known += [MEMORY_SETTING, COMBINER_SETTING]
+    for name in names:
+        is_formats = name.startswith(("rackwise.input.", "rackwise.output."))
+        if name.startswith("rackwise.") and name not in known and not is_formats:
+            raise InvalidRequest(
+                f"there is no setting {name}; there are {', '.join(sorted(known))}, "
+                "rackwise.input.* and rackwise.output.*"
+            )
 
 
 def _is_on(plan: JobPlan, name: str) -> bool:

@@ -9,14 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from dfs.transfer.globs import expand
-from dfs.transfer.urls import filesystem_path, is_filesystem_url
-
 from dfs import paths
 from dfs.client import Client
 from dfs.errors import InvalidRequest, RackwiseError, path_error
 from dfs.progress import Progress
 from dfs.settings import NoCluster, Settings
+from dfs.transfer.globs import expand
+from dfs.transfer.urls import filesystem_path, is_filesystem_url
 from mapred.client.clusters import shared_client, temporary_cluster
 from mapred.client.handle import JobHandle
 from mapred.client.inputs import Inputs
@@ -24,7 +23,7 @@ from mapred.client.job_client import JobClient, kill_if_possible
 from mapred.client.meters import PhaseMeters
 from mapred.client.outputs import LocalFolder, Stream, require_writable
 from mapred.client.status import JobFailed, JobStatus
-from mapred.limits import Limits
+from mapred.limits import Limits, refuse_unknown_settings
 from mapred.task.loader import Submission
 
 _HINT_PATIENCE_S = 2.0
@@ -90,6 +89,7 @@ def _output_path(output: str) -> str:
 
 
 def _checked_inputs(submission: Submission, cluster: Settings | None) -> Inputs:
+    refuse_unknown_settings(submission.plan.settings)
     Limits.of(submission.plan)
     try:
         return Inputs(submission.plan)

@@ -5,6 +5,7 @@ import threading
 from dfs.daemon import Daemon, daemon_arguments
 from dfs.net.rpc import RpcServer
 from mapred.master.leadership import campaign
+from mapred.master.metrics import expose_metrics
 from mapred.master.service import JobMasterService
 from mapred.proto import jobs_pb2
 
@@ -14,6 +15,7 @@ def main() -> None:
         service = JobMasterService(daemon.name)
         handlers = {jobs_pb2.DESCRIPTOR.services_by_name["JobMaster"]: service}
         server = RpcServer(daemon.listen, daemon.settings.credentials, handlers)
+        expose_metrics(daemon, service)
         # One of several masters is ready as a standby; the only one is of no use until it leads.
         if len(daemon.settings.mapred_masters) > 1:
             daemon.ready()

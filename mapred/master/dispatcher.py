@@ -159,7 +159,7 @@ class Dispatcher:
         job, start, attempt = running
         job.ledger.hear(attempt, update)
         if not update.HasField("end"):
-            self._tell(events.AttemptProgressed(attempt.id, update.progress))
+            self._tell(events.AttemptProgressed(attempt.id, update.progress, update.fetched))
             return
         del self._running[attempt.id]
         # A copy, since a part of a message keeps the whole batch alive.

@@ -11,6 +11,7 @@ from dfs.proto.master_pb2 import KeepHold, Mutation, ReleaseHold
 from mapred.master.dispatcher import Dispatcher
 from mapred.master.history import History
 from mapred.master.job import Job, MapStage, Verdict
+from mapred.master.metrics import count_job
 from mapred.master.publishing import is_published, publish
 from mapred.master.step_input import StepInput, split_record
 from mapred.master.storage import Storage
@@ -155,6 +156,7 @@ class Driver:
             self._dispatcher.clear_workers_of(job)
         self._archive(status)
         self._announce(status)
+        count_job(status)
         log.info("%s has %s", job.id, "been killed" if status.state == "killed" else status.state)
         self._dispatcher.forget(job)
 

@@ -80,8 +80,8 @@ class Leader:
     def list_attempts(self, request: pb.AttemptsRequest) -> pb.AttemptPage:
         if job := self._running_job(request.id):
             with self.dispatcher.lock:
-                return page_of(job.ledger.in_order(), request.start, request.with_logs)
-        return page_of(self._history.attempts(request.id).attempts, request.start, request.with_logs)
+                return page_of(job.ledger.in_order(), request)
+        return page_of(self._history.attempts(request.id).attempts, request)
 
     def count_running(self) -> int:
         with self.dispatcher.lock:

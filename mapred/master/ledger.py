@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from dfs.units import KIB, MIB
+from mapred.master.metrics import count_attempt
 from mapred.proto import jobs_pb2 as pb
 from mapred.scheduler.instructions import Start
 
@@ -72,6 +73,7 @@ class Ledger:
             attempt.log_dropped_bytes += len(attempt.log)
             attempt.log = b""
         self._account(attempt)
+        count_attempt(attempt)
 
     def restore(self, attempt: pb.Attempt) -> None:
         self.attempts[attempt.id] = attempt
@@ -90,15 +92,15 @@ class Ledger:
             self.crashed_records[task_of(attempt)].append(attempt.crashed_record)
 
 
-def page_of(attempts: Sequence[pb.Attempt], start: int, with_logs: bool) -> pb.AttemptPage:
+def page_of(attempts: Sequence[pb.Attempt], request: pb.AttemptsRequest) -> pb.AttemptPage:
     page = pb.AttemptPage()
     page_bytes = 0
-    for attempt in attempts[start:]:
-        if page_bytes >= _PAGE_BYTES:
+    for attempt in attempts[request.start :]:
+        if page_bytes >= _PAGE_BYTES or 0 < request.limit == len(page.attempts):
             page.more = True
             break
         page.attempts.append(attempt)
-        if not with_logs:
+        if not request.with_logs:
             page.attempts[-1].ClearField("log")
         page_bytes += page.attempts[-1].ByteSize()
     return page

@@ -196,14 +196,16 @@ class Attempt(_message.Message):
     def __init__(self, id: _Optional[int] = ..., job: _Optional[str] = ..., step: _Optional[int] = ..., phase: _Optional[str] = ..., task: _Optional[int] = ..., node: _Optional[str] = ..., rack: _Optional[str] = ..., locality: _Optional[str] = ..., backup: _Optional[bool] = ..., started_ms: _Optional[int] = ..., ended_ms: _Optional[int] = ..., outcome: _Optional[str] = ..., progress: _Optional[float] = ..., status: _Optional[str] = ..., error: _Optional[str] = ..., log: _Optional[bytes] = ..., log_dropped_bytes: _Optional[int] = ..., crashed_record: _Optional[int] = ...) -> None: ...
 
 class AttemptsRequest(_message.Message):
-    __slots__ = ("id", "start", "with_logs")
+    __slots__ = ("id", "start", "with_logs", "limit")
     ID_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     WITH_LOGS_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
     id: str
     start: int
     with_logs: bool
-    def __init__(self, id: _Optional[str] = ..., start: _Optional[int] = ..., with_logs: _Optional[bool] = ...) -> None: ...
+    limit: int
+    def __init__(self, id: _Optional[str] = ..., start: _Optional[int] = ..., with_logs: _Optional[bool] = ..., limit: _Optional[int] = ...) -> None: ...
 
 class AttemptPage(_message.Message):
     __slots__ = ("attempts", "more")
@@ -266,20 +268,22 @@ class AttemptEnd(_message.Message):
     def __init__(self, result: _Optional[_Union[_task_pb2.TaskResult, _Mapping]] = ..., bytes_read: _Optional[_Union[Tiers, _Mapping]] = ..., crashed_record: _Optional[int] = ...) -> None: ...
 
 class AttemptUpdate(_message.Message):
-    __slots__ = ("attempt", "progress", "status", "log", "log_dropped_bytes", "end")
+    __slots__ = ("attempt", "progress", "status", "log", "log_dropped_bytes", "end", "fetched")
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     LOG_FIELD_NUMBER: _ClassVar[int]
     LOG_DROPPED_BYTES_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
+    FETCHED_FIELD_NUMBER: _ClassVar[int]
     attempt: int
     progress: float
     status: str
     log: bytes
     log_dropped_bytes: int
     end: AttemptEnd
-    def __init__(self, attempt: _Optional[int] = ..., progress: _Optional[float] = ..., status: _Optional[str] = ..., log: _Optional[bytes] = ..., log_dropped_bytes: _Optional[int] = ..., end: _Optional[_Union[AttemptEnd, _Mapping]] = ...) -> None: ...
+    fetched: bool
+    def __init__(self, attempt: _Optional[int] = ..., progress: _Optional[float] = ..., status: _Optional[str] = ..., log: _Optional[bytes] = ..., log_dropped_bytes: _Optional[int] = ..., end: _Optional[_Union[AttemptEnd, _Mapping]] = ..., fetched: _Optional[bool] = ...) -> None: ...
 
 class Report(_message.Message):
     __slots__ = ("registration", "updates")

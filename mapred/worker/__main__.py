@@ -35,6 +35,7 @@ def _serve(daemon: Daemon, arguments: argparse.Namespace, folder: Path, forks: F
     # Only now, so that the fork server imports the engine while this process imports gRPC.
     from dfs.net.rpc import RpcClient
     from mapred.proto.jobs_pb2 import DESCRIPTOR
+    from mapred.worker.metrics import expose_metrics
     from mapred.worker.server import WorkerServer
     from mapred.worker.session import follow_master
     from mapred.worker.worker import Worker
@@ -47,7 +48,9 @@ def _serve(daemon: Daemon, arguments: argparse.Namespace, folder: Path, forks: F
     master = RpcClient(
         settings, settings.mapred_masters, DESCRIPTOR.services_by_name["JobMaster"], "the job master"
     )
-    following = (master, Worker(server.node, arguments.slots, forks), daemon.ready)
+    worker = Worker(server.node, arguments.slots, forks)
+    expose_metrics(daemon, arguments.rack, worker)
+    following = (master, worker, daemon.ready)
     threading.Thread(target=follow_master, args=following, name="session", daemon=True).start()
 
 

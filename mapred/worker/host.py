@@ -107,6 +107,7 @@ class AttemptHost:
         self._read_before = self._bytes_read()
         self.open_input = PieceSources(services.filesystem, assignment).open
         self.report_progress = services.vitals.beat
+        self.mark_fetched = services.vitals.mark_fetched
         self.mark_record = services.vitals.mark_record
 
     @property

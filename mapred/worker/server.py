@@ -3,6 +3,7 @@
 import os
 
 from dfs.errors import InvalidRequest
+from dfs.metrics.latencies import timed_by_kind
 from dfs.net.bulk import MAX_PAYLOAD_BYTES, BulkServer, Connection
 from dfs.net.rpc import RpcClient
 from dfs.proto import master_pb2
@@ -21,7 +22,9 @@ class WorkerServer:
 
     def __init__(self, listen: str, settings: Settings) -> None:
         self._filesystem = RpcClient(settings, settings.dfs_masters, _FILESYSTEM, "the filesystem master")
-        self.port = BulkServer(listen, settings.credentials, pb.WorkerRequest, self._handle).port
+        self.port = BulkServer(
+            listen, settings.credentials, pb.WorkerRequest, timed_by_kind(self._handle)
+        ).port
 
     def _handle(self, request: pb.WorkerRequest, connection: Connection) -> None:
         if request.HasField("read_run"):

@@ -34,7 +34,7 @@ def _run_session(master: RpcClient, worker: Worker, on_registered: Callable[[], 
     try:
         for orders in master.stream("Work", _reports(registration, updates), pb.Orders):
             if not registered:
-                registered = True
+                registered = worker.registered = True
                 log.info("registered with the job master")
                 on_registered()
             for order in orders.orders:

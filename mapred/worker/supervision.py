@@ -121,6 +121,7 @@ class Supervision:
             attempt=self._attempt,
             progress=vitals.fraction,
             status=vitals.status,
+            fetched=vitals.fetched,
             log=bytes(self._log),
             log_dropped_bytes=self._log_dropped_bytes,
         )

@@ -8,8 +8,8 @@ import os
 
 from mapred.task.host import NO_RECORD
 
-_BEATS, _RECORD, _FRACTION, _STATUS_LENGTH = range(4)
-_STATUS_OFFSET = 32
+_BEATS, _RECORD, _FRACTION, _FETCHED, _STATUS_LENGTH = range(5)
+_STATUS_OFFSET = 40
 _MAX_STATUS_BYTES = 480
 
 
@@ -24,6 +24,7 @@ class Vitals:
     def reset(self) -> None:
         self.beat(0.0, "")
         self.mark_record(NO_RECORD)
+        self._integers[_FETCHED] = False
 
     def beat(self, fraction: float, status: str) -> None:
         self._integers[_BEATS] += 1
@@ -36,6 +37,13 @@ class Vitals:
 
     def mark_record(self, number: int) -> None:
         self._integers[_RECORD] = number
+
+    def mark_fetched(self) -> None:
+        self._integers[_FETCHED] = True
+
+    @property
+    def fetched(self) -> bool:
+        return bool(self._integers[_FETCHED])
 
     @property
     def pulse(self) -> tuple[int, int]:

@@ -33,6 +33,7 @@ class _Attempt:
 
 class Worker:
     def __init__(self, node: Node, slots: int, forks: ForkServer) -> None:
+        self.registered = False
         self._node = node
         self._slots = slots
         self._forks = forks
@@ -60,8 +61,13 @@ class Worker:
     def end_session(self) -> None:
         """The master has given up on the attempts, or is gone. Finished runs stay, for it or the next one."""
         with self._lock:
+            self.registered = False
             for attempt in list(self._running):
                 self._kill(attempt)
+
+    def occupancy(self) -> tuple[int, int]:
+        """Slots, and how many are busy."""
+        return self._slots, len(self._running)
 
     def obey(self, order: pb.Order) -> None:
         with self._lock:

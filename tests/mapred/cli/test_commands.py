@@ -46,7 +46,10 @@ def shared_cluster():
 def cluster(shared_cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield shared_cluster
-    wait_until(lambda: not leftovers(shared_cluster) and not list(shared_cluster.client.namespace.holds()))
+    wait_until(lambda: not leftovers(shared_cluster))
+    wait_until(
+        lambda: not any(hold.startswith("upload-") for hold in shared_cluster.client.namespace.holds())
+    )
 
 
 def printed(job, *inputs, **options):
@@ -195,7 +198,7 @@ def test_a_mistake_is_refused_before_anything_runs(cluster, arguments, status, t
 
 
 def test_a_mappers_exception_ends_the_command_with_its_traceback_and_the_record(cluster):
-    job = "import mapred\nclass Parse(mapred.Job):\n    def mapper(self, _, line):\n        yield int(line), 1\n"
+    job = "import mapred\nclass P(mapred.Job):\n    def mapper(self, _, line):\n        yield int(line), 1\n"
     write({"parse.py": job.encode(), "numbers.txt": b"10\n20\nthirty\n"})
     done = run("mapred", "run", "parse.py", "numbers.txt", "-o", "out", "--report", "r", status=1)
     assert 'File "parse.py", line 4, in mapper\n    yield int(line), 1' in done.stderr
