@@ -3,7 +3,7 @@ BIN := .venv/bin
 PROTOS := $(shell find protos -name '*.proto')
 PROTOC = $(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(1) --pyi_out=$(1) $(PROTOS)
 
-.PHONY: demo test lint protos bench bench-quick bench-peers
+.PHONY: demo test lint protos bench bench-quick bench-peers chaos
 
 demo: .venv/installed
 	$(BIN)/python -m cluster.demo
@@ -22,6 +22,9 @@ lint: .venv/installed-dev
 
 protos: .venv/installed-dev
 	$(call PROTOC,.)
+
+chaos: .venv/installed-dev
+	$(BIN)/python -m tests.chaos.campaign --seed $(or $(SEED),1) --minutes $(or $(MINUTES),1) $(CHAOS)
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.bench $(BENCH)

@@ -3,9 +3,6 @@
 import argparse
 import os
 import re
-import shutil
-import socket
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -13,13 +10,14 @@ from pathlib import Path
 from tests.bench import compute, storage
 from tests.bench.datasets import Datasets
 from tests.bench.measuring import Bench, report
+from tests.isolation import isolate
 
 QUICK = "^(word count|grep|sort|7 lines, warm|put 1 GiB|get 1 GiB)$"
 
 
 def main():
     options = parse_arguments()
-    isolated = isolate_network()
+    isolated = isolate()  # The peers listen widely and call home.
     scale = options.scale or (1 / 16 if options.quick else 1)
     workloads = re.compile(options.only or (QUICK if options.quick else ""))
     systems = re.compile(options.systems)
@@ -53,22 +51,6 @@ def parse_arguments():
     parser.add_argument("--peers", type=Path, default=Path(".venv-peers"), help="the peers' environment")
     parser.add_argument("--data", type=Path, help="a folder that keeps the generated input between runs")
     return parser.parse_args()
-
-
-def isolate_network():
-    """Start again where there is only loopback, if that is allowed: the peers listen widely and call home."""
-    if [name for _, name in socket.if_nameindex()] == ["lo"]:
-        return True
-    unshare = ["unshare", "--net", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
-    if (
-        shutil.which("unshare")
-        and subprocess.run([*unshare, "ip", "link", "set", "lo", "up"]).returncode == 0
-    ):
-        os.execvp("unshare", [*unshare, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *sys.orig_argv])
-    print(
-        "No network namespace can be made here, so the peers share this machine's network.", file=sys.stderr
-    )
-    return False
 
 
 main()

@@ -1,0 +1,1 @@
+"""Everything at once, under seeded faults: `make chaos SEED=… MINUTES=…`."""
