@@ -24,7 +24,7 @@ from dfs.cli.arguments import (
     target_folder,
     without_clashes,
 )
-from dfs.cli.display import shown
+from dfs.cli.display import binary_stdout, shown
 from dfs.commandline import describe
 from dfs.errors import RackwiseError, path_error
 from dfs.progress import Meter, Progress
@@ -228,7 +228,7 @@ def _showing_progress(label: str) -> Iterator[Meter]:
 
 def _local_output(target: str) -> contextlib.AbstractContextManager[BinaryIO]:
     if target == "-":
-        return contextlib.nullcontext(sys.stdout.buffer)
+        return binary_stdout()
     path = Path(local_path(target))
     return path.open("wb") if getting.is_device_or_pipe(path) else getting.replacing(path.resolve())
 

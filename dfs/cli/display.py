@@ -4,10 +4,15 @@ import functools
 import stat
 import sys
 import time
-from typing import Any
+from typing import Any, BinaryIO
 
 from dfs.proto.master_pb2 import FileStatus
 from dfs.units import format_size
+
+
+def binary_stdout() -> BinaryIO:
+    """Under PYTHONUNBUFFERED, `sys.stdout.buffer` may write only a part of what it is given."""
+    return open(sys.stdout.fileno(), "wb", closefd=False)
 
 
 def shown(text: str) -> str:

@@ -3,13 +3,12 @@
 import errno
 import importlib
 import io
-import sys
 from collections.abc import Iterable, Iterator
 
 import click
 
 from dfs.cli.arguments import PATH, Failures, connect, json_option, paths_argument, print_json_list
-from dfs.cli.display import shown
+from dfs.cli.display import binary_stdout, shown
 from dfs.client import Reader
 from dfs.commandline import SIZE
 from dfs.errors import RackwiseError, path_error
@@ -117,9 +116,10 @@ def checksum(arguments: tuple[str, ...], as_json: bool) -> None:
 
 
 def _print(blocks: Iterable[bytes | memoryview]) -> None:
-    for block in blocks:
-        sys.stdout.buffer.write(block)
-        sys.stdout.buffer.flush()
+    with binary_stdout() as output:
+        for block in blocks:
+            output.write(block)
+            output.flush()
 
 
 def _decompressed(path: str, content: io.BufferedReader) -> Iterator[bytes]:

@@ -5,11 +5,11 @@ import io
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
-from fsspec.caching import BaseCache, register_cache
 from fsspec.spec import AbstractBufferedFile
 
 from dfs.client import MAX_RECORD_BYTES
 from dfs.errors import RackwiseError, path_error
+from dfs.filesystem.read_ahead import GrowingReadAhead
 from dfs.proto.master_pb2 import FileStatus
 from dfs.transfer.append import ensure_file
 from dfs.units import KIB, MIB
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
     from dfs.filesystem.filesystem import RackwiseFileSystem
 
-_LEAST_READ_AHEAD_BYTES = 64 * KIB
-_DIRECT_READ_BYTES = 512 * KIB
 _APPEND_BUFFER_BYTES = MIB
 
 
@@ -39,47 +37,6 @@ def details_of(status: FileStatus) -> dict[str, Any]:
     }
 
 
-class GrowingReadAhead(BaseCache):  # type: ignore[misc]
-    """After a seek, fetches just what is asked; then reads ahead by as much as has been read since."""
-
-    name = "rackwise"
-
-    def __init__(self, blocksize: int, fetcher: Any, size: int) -> None:
-        super().__init__(blocksize, fetcher, size)
-        self._window: bytes = b""
-        self._window_start = -1
-        self._run_start = 0
-
-    def _fetch(self, start: int, stop: int) -> bytes:
-        stop = min(stop, self.size)
-        if start >= stop:
-            return b""
-        kept = self._kept(start, stop)
-        position = start + len(kept)
-        if position == stop:
-            return kept
-        if position == self._window_start + len(self._window) and stop - position < _DIRECT_READ_BYTES:
-            ahead = min(max(position - self._run_start, _LEAST_READ_AHEAD_BYTES), self.blocksize)
-        else:
-            self._run_start, ahead = position, 0
-        self._window = self.fetcher(position, min(max(stop, position + ahead), self.size))
-        self._window_start = position
-        return kept + self._window[: stop - position]
-
-    def line_at(self, start: int) -> bytes | None:
-        """The line that starts here, if all of it has been fetched."""
-        offset = start - self._window_start
-        end = self._window.find(b"\n", offset) + 1 if offset >= 0 else 0
-        return self._window[offset:end] if end else None
-
-    def _kept(self, start: int, stop: int) -> bytes:
-        offset = start - self._window_start
-        return self._window[offset : stop - self._window_start] if offset >= 0 else b""
-
-
-register_cache(GrowingReadAhead, clobber=True)
-
-
 class ReadFile(AbstractBufferedFile):  # type: ignore[misc]
     """The file as it was when it was opened, whatever is appended to it or put in its place."""
 
@@ -90,13 +47,17 @@ class ReadFile(AbstractBufferedFile):  # type: ignore[misc]
         self._details = details_of(self._reader.status)
         options["size"] = self._reader.length
         options["cache_type"] = options.get("cache_type") or GrowingReadAhead.name
+        if options["cache_type"] == GrowingReadAhead.name:
+            options["cache_options"] = {"blocks": self._reader.blocks}
         super().__init__(fs, path, "rb", **options)
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
-        view = memoryview(buffer).cast("B")
-        if len(view) < _DIRECT_READ_BYTES or self.closed:
-            return int(super().readinto(view))
-        count = self._reader.readinto(self.loc, view)
+        if not isinstance(self.cache, GrowingReadAhead):
+            return int(super().readinto(buffer))
+        view, count = memoryview(buffer).cast("B"), 0
+        for piece in self.cache.pieces(self.loc, self.loc + len(view)):
+            view[count : count + len(piece)] = piece
+            count += len(piece)
         self.loc += count
         return count
 

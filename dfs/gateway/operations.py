@@ -3,9 +3,10 @@
 import errno
 import itertools
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import Any
 
+import anyio.to_thread
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
 from dfs import paths
@@ -19,6 +20,7 @@ from dfs.transfer.put import check_replaceable, put_stream
 from dfs.transfer.urls import home_folder
 
 _LISTED_AT_ONCE = 1000
+_BLOCKS_AT_ONCE = 4
 _MOST_COPIES = 64
 
 
@@ -125,8 +127,9 @@ def open_file(call: Call) -> Response:
         return redirection
     blocks = reader.blocks(offset, length)
     headers = {"Content-Length": str(length), "X-Content-Type-Options": "nosniff"}
-    content = itertools.chain([next(blocks, b"")], blocks)
-    return StreamingResponse(content, headers=headers, media_type="application/octet-stream")
+    return StreamingResponse(
+        _from_thread(next(blocks, b""), blocks), headers=headers, media_type="application/octet-stream"
+    )
 
 
 def create(call: Call) -> Response:
@@ -256,6 +259,15 @@ OPERATIONS: dict[tuple[str, str], Callable[[Call], Response]] = {
     ("POST", "CONCAT"): concat,
     ("DELETE", "DELETE"): delete,
 }
+
+
+async def _from_thread(
+    first: bytes | memoryview, rest: Iterator[memoryview]
+) -> AsyncIterator[bytes | memoryview]:
+    yield first
+    while some := await anyio.to_thread.run_sync(lambda: list(itertools.islice(rest, _BLOCKS_AT_ONCE))):
+        for block in some:
+            yield block
 
 
 def _boolean(value: bool) -> Response:

@@ -8,6 +8,7 @@ from starlette.types import ASGIApp
 
 from dfs.errors import RackwiseError
 from dfs.settings import TlsFiles
+from dfs.web.listening import listen
 
 _MAX_CONNECTIONS = 1024
 _MAX_HEAD_BYTES = 64 * 1024
@@ -17,10 +18,12 @@ _SHUTDOWN_GRACE_S = 2
 class WebServer:
     """Accepts connections as soon as it is made, and answers them for the length of a `with` block.
 
-    There is no access log, because addresses may hold tokens.
+    There is no access log, because addresses may hold tokens. `port` may be a socket that listens already.
     """
 
-    def __init__(self, application: ASGIApp, host: str, port: int, tls: TlsFiles | None) -> None:
+    def __init__(
+        self, application: ASGIApp, host: str, port: int | socket.socket, tls: TlsFiles | None
+    ) -> None:
         if tls and not tls.key.exists():
             raise RackwiseError(
                 f"this cluster uses TLS, and there is no {tls.key}; serve from one of the cluster's hosts"
@@ -43,7 +46,7 @@ class WebServer:
             ssl_keyfile=tls.key if tls else None,
         )
         config.load()
-        listener = _listen(host, port)
+        listener = port if isinstance(port, socket.socket) else listen(host, port)
         self.port: int = listener.getsockname()[1]
         self.url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{self.port}"
         self._server = uvicorn.Server(config)
@@ -59,17 +62,3 @@ class WebServer:
 
     def wait(self) -> None:
         self._thread.join()
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        raise RackwiseError(
-            f"cannot listen on {host}:{port} ({error.strerror}); choose another address or port"
-        ) from None
-    # Connections inherit this. Without it, a small reply's body waits 40 ms behind its head.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
