@@ -1,0 +1,103 @@
+"""The dashboard's addresses. All are GETs that change nothing, and all but a login need a session.
+
+Users' text reaches the browser only inside JSON. The policy below forbids the page to turn a string into
+markup or script, so a slip in the page's code fails instead of running that text.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from starlette.datastructures import MutableHeaders, QueryParams
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route, Router
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cluster.dashboard.logins import SESSION_S, Sessions
+from cluster.dashboard.views import Json, Views
+from dfs.commandline import describe
+from dfs.errors import InvalidRequest, RackwiseError
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_STATUSES = {FileNotFoundError: 404, PermissionError: 403, InvalidRequest: 400, OSError: 400}
+_MAX_DIGITS = 18
+
+
+class Dashboard:
+    def __init__(self, views: Views, sessions: Sessions) -> None:
+        self._sessions = sessions
+        self._router = Router(
+            [
+                _view("cluster", lambda _: views.cluster()),
+                _view("job", lambda query: views.job(query.get("job", ""))),
+                _view("logs", lambda query: views.logs(query.get("job", ""), _number(query, "attempt"))),
+                _view(
+                    "path",
+                    lambda query: views.path(
+                        query.get("path", "/"), query.get("after", ""), _number(query, "offset") or 0
+                    ),
+                ),
+                Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+            ]
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        try:
+            await self._admit(Request(scope))(scope, receive, send_guarded)
+        except HTTPException as error:
+            await PlainTextResponse(error.detail, error.status_code)(scope, receive, send_guarded)
+
+    def _admit(self, request: Request) -> ASGIApp:
+        if request.method != "GET":
+            return PlainTextResponse("The dashboard changes nothing.", 405, {"Allow": "GET"})
+        # A browser keeps cookies by host alone, and dashboards of several clusters may share one.
+        cookie = f"rackwise-{request.scope['server'][1]}"
+        admitted = self._sessions.admits(request.cookies.get(cookie, ""))
+        login = request.query_params.get("token")
+        if login is None:
+            return self._router if admitted else _refusal("You are not logged in")
+        onward = RedirectResponse("/", 303)
+        if session := self._sessions.open(login):
+            onward.set_cookie(cookie, session, SESSION_S, httponly=True, secure=request.url.is_secure)
+        return onward if session or admitted else _refusal("This address has been used, or has expired")
+
+
+def _refusal(reason: str) -> Response:
+    return PlainTextResponse(f"{reason}. Run `cluster dashboard` for a new address.\n", 401)
+
+
+def _view(name: str, show: Callable[[QueryParams], Json]) -> Route:
+    def answer(request: Request) -> Response:
+        try:
+            return JSONResponse(show(request.query_params))
+        except (RackwiseError, OSError) as error:
+            status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
+            return JSONResponse({"error": describe(error)}, status)
+
+    return Route(f"/api/{name}", answer)
+
+
+def _number(query: QueryParams, name: str) -> int | None:
+    if (text := query.get(name)) is None:
+        return None
+    if not (text.isdecimal() and len(text) <= _MAX_DIGITS):
+        raise InvalidRequest(f"{name} takes a whole number of at most {_MAX_DIGITS} digits")
+    return int(text)

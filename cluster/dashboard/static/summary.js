@@ -1,0 +1,100 @@
+// The state of the cluster in a sentence or two, and in four figures.
+
+import { h, meter } from "./dom.js";
+import { taken } from "./racks.js";
+import { count, listed, number, size, sum } from "./words.js";
+
+export function masters({ filesystem, workers }) {
+  const master = (name, answers, duty) =>
+    h("span", { title: duty }, h(`i.dot.${answers ? "good" : "bad"}`), name, !answers && " does not answer");
+  return [
+    master("Filesystem master", filesystem, "Knows every file's chunks, and orders their repair."),
+    master("Job master", workers, "Hands tasks to the nodes that hold their input."),
+  ];
+}
+
+export function summary(cluster, racks) {
+  const [tone, headline, explanation] = verdict(cluster, racks);
+  const nodes = racks.flatMap((rack) => rack.nodes);
+  return [
+    h(`.verdict.${tone}`, h("strong", { role: "status" }, headline), h("p", explanation)),
+    h(".figures", nodesFigure(nodes, racks), spaceFigure(nodes), repairFigure(cluster), slotsFigure(cluster)),
+  ];
+}
+
+function verdict({ filesystem, health, workers }, racks) {
+  if (!filesystem) {
+    return ["bad", "The filesystem master does not answer.", "No file can be opened until it is back."];
+  }
+  const absent = racks.flatMap((rack) => (rack.down ? [rack] : rack.nodes.filter((node) => node.down)));
+  const names = absent.map((each) => each.name);
+  const who = names.length ? `${listed(names)} ${names.length > 1 ? "are" : "is"} down.` : "Every node is up.";
+  const [tone, data, explanation] = safety(filesystem, health, names.length > 0);
+  const asides = [
+    filesystem.nodes.some((node) => node.disks.some((disk) => disk.failed)) && "A disk has failed.",
+    filesystem.collection_paused && "No space is reclaimed until the restore is confirmed.",
+    !workers && "No job master answers, so jobs cannot run.",
+  ].filter(Boolean);
+  const troubled = tone === "good" && names.length + asides.length > 0;
+  return [troubled ? "warn" : tone, `${who} ${data}`, [explanation, ...asides].join(" ")];
+}
+
+function safety(filesystem, health, someAbsent) {
+  if (filesystem.safe_mode) return ["warn", "The master is starting.", "It waits for nodes to say what they hold."];
+  if (!health) return ["warn", "", "The chunks are being counted."];
+  if (health.missing) {
+    const headline = `${count(health.missing, "chunk")} cannot be read.`;
+    return ["bad", headline, "No node that is up has a copy. Bring those nodes back; “dfs fsck” names the files."];
+  }
+  const spare = health.rack_losses_tolerated;
+  const margin = spare
+    ? `The data would survive the loss of ${spare > 1 ? `any ${spare} racks` : someAbsent ? "one more rack" : "any one rack"}.`
+    : "Some chunks are on one rack only.";
+  if (!health.chunks) return ["good", "Nothing is stored yet.", "“dfs put FILE /” stores a file."];
+  if (!health.endangered) return ["good", "Every chunk has all its copies.", margin];
+  const lack = `${count(health.endangered, "chunk")} ${health.endangered > 1 ? "need" : "needs"} a new copy`;
+  const remedy =
+    filesystem.copies_running + filesystem.repair_backlog
+      ? "which the other nodes are making from the copies that they hold"
+      : filesystem.nodes.some((node) => node.state === "suspect")
+        ? "which is made if the silent nodes stay away"
+        : "which is made once a node can take it";
+  return ["warn", health.corrupt ? "Some copies are damaged." : "Every file can still be read.", `${lack}, ${remedy}. ${margin}`];
+}
+
+const figure = (label, value, unit, bar, note) =>
+  h(".card.figure", h("small", label), h("p", h("b", value), " ", unit), bar, h("small", note));
+
+function nodesFigure(nodes, racks) {
+  const up = nodes.filter((node) => !node.down).length;
+  const bar = meter(nodes.length, ["good", up], ["bad", nodes.length - up]);
+  const racksUp = racks.filter((rack) => !rack.down).length;
+  return figure("Nodes", number(up), `of ${number(nodes.length)} up`, bar, `on ${racksUp} of ${count(racks.length, "rack")}`);
+}
+
+function spaceFigure(nodes) {
+  const stores = nodes.filter((node) => node.store && !node.down).map((node) => node.store);
+  if (!stores.length) return figure("Space", "–", "", meter(1), "not known");
+  const [capacity, used, free] = ["capacity", "used", "free"].map((part) => sum(stores, (s) => s[`${part}_bytes`]));
+  const bar = meter(capacity, ["held", used], ["other", sum(stores, taken)]);
+  return figure("Space", size(used), "in copies", bar, `${size(free)} free`);
+}
+
+function repairFigure({ filesystem, health }) {
+  if (!health) return figure("Repair", "–", "", meter(1), "not known");
+  const { endangered, most_endangered: most, chunks } = health;
+  if (!endangered) {
+    const note = filesystem.rebalancing ? "evening out the nodes" : `${number(filesystem.copies_ordered)} copies made so far`;
+    return figure("Repair", number(chunks), `of ${count(chunks, "chunk")} whole`, meter(1, ["good", 1]), note);
+  }
+  const bar = meter(most, ["good", most - endangered], ["warn", endangered]);
+  const note = `${number(filesystem.copies_running)} being copied, ${number(filesystem.repair_backlog)} queued`;
+  return figure("Repair", number(most - endangered), `of ${count(most, "chunk")} mended`, bar, note);
+}
+
+function slotsFigure({ workers, jobs }) {
+  if (!jobs) return figure("Tasks", "–", "", meter(1), "not known");
+  const [busy, slots] = [sum(workers, (worker) => worker.attempts.length), sum(workers, (worker) => worker.slots)];
+  const running = jobs.filter((job) => job.state === "running").length;
+  return figure("Tasks", number(busy), `of ${count(slots, "slot")} busy`, meter(slots, ["held", busy]), `${count(running, "job")} running`);
+}
