@@ -139,7 +139,7 @@ def test_csv_is_probed_once_and_has_one_header_on_stdout(cluster):
 
     write({"scores.csv": b"user;score\n" + b"ann;1\nbob;2\n" * 1000})
     header, *rows = printed(Totals, "scores.csv", reducers=2).splitlines()
-    assert rows == [b"ann,1000", b"bob,2000"] and header.count(b",") == 1
+    assert rows == [b'"ann",1000', b'"bob",2000'] and header.count(b",") == 1
 
 
 def test_a_large_side_file_travels_through_the_filesystem(cluster):
@@ -202,7 +202,7 @@ def test_a_mappers_exception_ends_the_command_with_its_traceback_and_the_record(
     write({"parse.py": job.encode(), "numbers.txt": b"10\n20\nthirty\n"})
     done = run("mapred", "run", "parse.py", "numbers.txt", "-o", "out", "--report", "r", status=1)
     assert 'File "parse.py", line 4, in mapper\n    yield int(line), 1' in done.stderr
-    assert "numbers.txt, offset 6" in done.stderr
+    assert "numbers.txt, line 3 (byte 6)" in done.stderr
     assert done.stderr.count('  File "') == 1
     assert json.loads(Path("r").read_text())["state"] == "failed"
     assert not Path("out").exists()

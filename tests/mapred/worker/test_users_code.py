@@ -70,7 +70,7 @@ def test_an_exception_is_tried_four_times_and_shown_with_the_users_traceback_and
     assert status.attempts["failed"] == 4
     assert "map 0 failed 4 times, last on node-0-0" in status.error
     assert "return 1 / 0" in status.error and "ZeroDivisionError" in status.error
-    assert "dfs:///one" in status.error and " 5" in status.error.splitlines()[-1]
+    assert "dfs:///one, line 2 (byte 5)" in status.error
     assert "mapred/task" not in status.error
 
 
