@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dfs.chunkserver.disk import Disk
 from dfs.chunkserver.identity import Identity
+from dfs.chunkserver.metrics import expose_metrics
 from dfs.chunkserver.scrubber import scrub
 from dfs.chunkserver.server import DEFAULT_REPAIR_BYTES_PER_S, ChunkServer
 from dfs.chunkserver.session import Sessions
@@ -37,6 +38,7 @@ def main() -> None:
             node=daemon.name, rack=arguments.rack, address=daemon.advertised(server.port)
         )
         sessions = Sessions(master, registration, identity, server.catalog, server.service, server.new_runner)
+        expose_metrics(daemon, arguments.rack, server.catalog, identity, sessions)
         threading.Thread(target=_stay_registered, args=(sessions, daemon), daemon=True).start()
         scrubbing = (server.catalog, arguments.scrub_interval, daemon.stopping)
         threading.Thread(target=scrub, args=scrubbing, daemon=True).start()

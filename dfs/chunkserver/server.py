@@ -9,6 +9,7 @@ from dfs.chunkserver.orders import OrderRunner
 from dfs.chunkserver.service import Service
 from dfs.chunkserver.throttle import Throttle
 from dfs.chunkserver.writes import Writes
+from dfs.metrics.latencies import timed_by_kind
 from dfs.net.bulk import BulkServer, ConnectionPool
 from dfs.proto.chunk_pb2 import Request
 from dfs.settings import Credentials
@@ -34,7 +35,7 @@ class ChunkServer:
         self._writes = Writes(node, self.catalog, self._pool)
         self._repair_throttle = Throttle(repair_bytes_per_s)
         self.service = Service(self.catalog, self._writes)
-        self._server = BulkServer(listen, credentials, Request, self.service.handle)
+        self._server = BulkServer(listen, credentials, Request, timed_by_kind(self.service.handle))
         self.port = self._server.port
 
     def new_runner(self) -> OrderRunner:

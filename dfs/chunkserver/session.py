@@ -7,7 +7,9 @@ session, and the next one starts with a full report, so no lost or late message 
 import contextlib
 import itertools
 import logging
+import math
 import threading
+import time
 from collections.abc import Callable, Iterator
 
 from dfs.chunkserver.catalog import Catalog
@@ -46,6 +48,8 @@ class Sessions:
         self._service = service
         self._new_runner = new_runner
         self._has_joined = False
+        self.heard_s = -math.inf
+        """When the master last answered a heartbeat."""
 
     def run(self, stopping: threading.Event, on_joined: Callable[[], None]) -> None:
         """Stay registered. A refusal is raised only at start-up; later the right master may come back."""
@@ -106,6 +110,7 @@ class Sessions:
                 pulse.disks.extend(self._disk_usages())
                 request = pulse.SerializeToString()
                 self._master.call_raw("Heartbeat", request, timeout_s=_PULSE_TIMEOUT_S, retry=False)
+                self.heard_s = time.monotonic()
                 if pulse.report_complete and not self._has_joined:
                     self._has_joined = True
                     on_joined()

@@ -110,7 +110,7 @@ class Client:
             return
         if not (packer := self._packers.get(chosen.replication)):
             work = functools.partial(write_packed, self._context, chosen.replication)
-            packer = self._packers[chosen.replication] = Grouper(work, at_once=2)
+            packer = self._packers[chosen.replication] = Grouper(work)
         for shortfall in packer.run((paths.normalize(path), data, chosen)):
             warn(shortfall)
 

@@ -10,6 +10,8 @@ from dfs.errors import OutcomeUnknown
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_LINGER_S = 0.001
+
 
 @dataclass
 class _Group(Generic[Item, Result]):
@@ -21,16 +23,19 @@ class _Group(Generic[Item, Result]):
 class Grouper(Generic[Item, Result]):
     """The first caller to find a group empty leads it: it waits its turn, then works for all who joined."""
 
-    def __init__(self, work: Callable[[list[Item]], Sequence[Result | Exception]], at_once: int = 1) -> None:
+    def __init__(self, work: Callable[[list[Item]], Sequence[Result | Exception]]) -> None:
         self._work = work
-        self._turns = threading.Semaphore(at_once)
-        self._lock = threading.Lock()
+        self._turn = threading.Lock()
+        self._joined = threading.Condition()
         self._forming: _Group[Item, Result] = _Group()
+        self._expected = 0
 
     def run(self, item: Item) -> Result:
-        with self._lock:
+        with self._joined:
             group, index = self._forming, len(self._forming.items)
             group.items.append(item)
+            if len(group.items) >= self._expected:
+                self._joined.notify()
         if index == 0:
             self._lead(group)
         group.done.wait()
@@ -42,16 +47,17 @@ class Grouper(Generic[Item, Result]):
 
     def _lead(self, group: _Group[Item, Result]) -> None:
         try:
-            with self._turns:
-                self._close(group)
+            with self._turn:
+                with self._joined:
+                    # The callers of the last round are likely on their way back.
+                    self._joined.wait_for(lambda: len(group.items) >= self._expected, _LINGER_S)
+                    self._forming = _Group()
                 group.results = self._work(group.items)
+                self._expected = len(group.items) + len(self._forming.items)
         except Exception as error:
             group.results = [error] * len(group.items)
         finally:
-            self._close(group)
+            with self._joined:
+                if self._forming is group:
+                    self._forming = _Group()
             group.done.set()
-
-    def _close(self, group: _Group[Item, Result]) -> None:
-        with self._lock:
-            if self._forming is group:
-                self._forming = _Group()
