@@ -23,7 +23,7 @@ def main() -> None:
         tls = None if is_loopback(host) else daemon.settings.credentials.tls
         if not tls and not is_loopback(host):
             raise RackwiseError(
-                f"this cluster has no certificates, so logins would cross the network to {host} in the clear; "
+                f"this cluster has no certificates, so logins would reach {host} in the clear; "
                 "leave out --host, and reach the port through an SSH tunnel"
             )
         sessions = Sessions(daemon.data_dir)

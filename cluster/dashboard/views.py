@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import errno
 import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,7 +27,8 @@ PAGE_EXTENTS = 48
 MAX_ATTEMPTS = 3000
 _MAX_LOG_CHARACTERS = 128 * 1024
 _ANSWER_TIMEOUT_S = 3.0
-_CHECK_PATIENCE_S = 0.5
+_CHECK_S = 300.0
+_CHECK_PATIENCE_S = 1.0
 _ATTEMPT_FIELDS = "step phase task node rack locality backup started_ms ended_ms outcome progress"
 _FILE_FIELDS = "path is_folder length children replication modified_ms"
 
@@ -37,6 +39,8 @@ class Views:
         self._client = Client.connect(settings)
         service = jobs_pb2.DESCRIPTOR.services_by_name["JobMaster"]
         self._job_master = RpcClient(settings, settings.mapred_masters, service, "the job master")
+        # Counting every chunk of a large cluster takes longer than any other answer may.
+        self._patient_admin = Client.connect(dataclasses.replace(settings, connect_timeout_s=_CHECK_S)).admin
         self._health = Paced(self._check, _CHECK_PATIENCE_S)
         self._most_endangered = 0
 
@@ -44,8 +48,11 @@ class Views:
         """A part is null while its master does not answer."""
         view: Json = dict.fromkeys(("filesystem", "health", "workers", "jobs"))
         with contextlib.suppress(Unavailable):
-            view["filesystem"] = _plain(self._client.admin.status())
-            view["health"] = self._health.latest()
+            status = self._client.admin.status()
+            view["filesystem"] = _plain(status)
+            # A count from before a node went would call its chunks safe.
+            if (health := self._health.latest()) and health["nodes_up"] == _nodes_up(status):
+                view["health"] = health
         with contextlib.suppress(Unavailable):
             described = self._job_master.call_raw("Describe", b"", retry=False)
             view["workers"] = [
@@ -67,7 +74,7 @@ class Views:
         if attempt is None:
             text = self._handle(job_id).logs()
             return {"text": text[-_MAX_LOG_CHARACTERS:], "cut": len(text) > _MAX_LOG_CHARACTERS}
-        request = jobs_pb2.AttemptsRequest(id=job_id, start=min(attempt, 2**32 - 1), with_logs=True)
+        request = jobs_pb2.AttemptsRequest(id=job_id, start=min(attempt, 2**32 - 1), limit=1, with_logs=True)
         for found in self._job_master.call("ListAttempts", request, jobs_pb2.AttemptPage).attempts:
             parts = (found.status, found.log.decode(errors="replace"), found.error)
             return {"text": "\n".join(filter(None, parts)), "cut": bool(found.log_dropped_bytes)}
@@ -107,28 +114,42 @@ class Views:
         return _plain(located.status, _FILE_FIELDS) | {"extents": extents}
 
     def _check(self) -> Json:
-        health = self._client.admin.fsck()
+        nodes_up = _nodes_up(self._client.admin.status())
+        health = self._patient_admin.fsck()
         health.ClearField("problems")  # They may name paths in the reserved folder.
         endangered = max(health.under_replicated + health.missing, health.misplaced, health.corrupt)
         self._most_endangered = max(self._most_endangered, endangered) if endangered else 0
-        return _plain(health) | {"endangered": endangered, "most_endangered": self._most_endangered}
+        progress = {"endangered": endangered, "most_endangered": self._most_endangered}
+        return _plain(health) | progress | {"nodes_up": nodes_up}
 
     def _handle(self, job_id: str) -> JobHandle:
         return JobHandle(self._job_master, job_id, _ANSWER_TIMEOUT_S)
 
 
 def timeline(attempts: Sequence[jobs_pb2.Attempt]) -> list[Json]:
-    """Of a large job, the attempts that went wrong or were needed again come first, then the latest."""
-    first_tries: dict[tuple[int, str, int], int] = {}
-    repeats = [
-        first_tries.setdefault((each.step, each.phase, each.task), index) != index
-        for index, each in enumerate(attempts)
-    ]
-    by_interest = sorted(range(len(attempts)), key=lambda i: repeats[i] or attempts[i].outcome != "succeeded")
+    """Of a large job, the attempts that went wrong or were needed again are kept first, then the latest.
+
+    `again` marks an attempt that repeats a task; `redone` one whose task had to be repeated after it.
+    """
+    tries: defaultdict[tuple[int, str, int], list[int]] = defaultdict(list)
+    for index, attempt in enumerate(attempts):
+        tries[attempt.step, attempt.phase, attempt.task].append(index)
+    again: set[int] = set()
+    redone: set[int] = set()
+    for indices in tries.values():
+        if repeats := [index for index in indices[1:] if not attempts[index].backup]:
+            again.update(repeats)
+            redone.update(index for index in indices if index < repeats[-1])
+    notable = again | redone | {i for i, each in enumerate(attempts) if each.outcome != "succeeded"}
+    kept = sorted(range(len(attempts)), key=notable.__contains__)[-MAX_ATTEMPTS:]
     return [
-        _plain(attempts[i], _ATTEMPT_FIELDS) | {"index": i, "again": repeats[i] and not attempts[i].backup}
-        for i in sorted(by_interest[-MAX_ATTEMPTS:])
+        _plain(attempts[i], _ATTEMPT_FIELDS) | {"index": i, "again": i in again, "redone": i in redone}
+        for i in sorted(kept)
     ]
+
+
+def _nodes_up(status: master_pb2.ClusterStatus) -> list[str]:
+    return [node.name for node in status.nodes if node.state == "up"]
 
 
 def _plain(message: Message, names: str = "") -> Json:

@@ -7,13 +7,13 @@ from typing import Generic, TypeVar
 
 from dfs.errors import RackwiseError
 
-_REST_PER_WORK = 20
+_REST_PER_WORK = 10
 
 Answer = TypeVar("Answer")
 
 
 class Paced(Generic[Answer]):
-    """Asks only when the answer is wanted, one call at a time, and then rests twenty times as long."""
+    """Asks only when the answer is wanted, one call at a time, and then rests ten times as long."""
 
     def __init__(self, ask: Callable[[], Answer], patience_s: float) -> None:
         self._ask = ask

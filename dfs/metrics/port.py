@@ -15,9 +15,9 @@ log = logging.getLogger(__name__)
 
 def serve_metrics(daemon: Daemon, vitals: Vitals, role: str | None = None, rack: str | None = None) -> None:
     """Does nothing without `--metrics`. `role` and `rack` are for the daemons of a node."""
-    if not (address := getattr(daemon, "metrics_listen", None)):
+    if not daemon.metrics_listen:
         return
-    host, port = split_address(address)
+    host, port = split_address(daemon.metrics_listen)
     listener = listen(host, port)
     # Whoever chose a port has told Prometheus of it. One that was picked free is known only here.
     if not port:

@@ -1,9 +1,6 @@
-// One of the server's views, kept fresh for as long as somebody can see the page.
+// One of the server's views.
 
 import { query } from "./choices.js";
-
-const REST_PER_WORK = 4;
-const LONGEST_REST_MS = 10_000;
 
 export class Feed {
   /** The last answer, or null; `error` is what the server said instead. */
@@ -11,33 +8,24 @@ export class Feed {
   error = null;
   /** "unreachable" or "logged out". */
   trouble = null;
+  #view;
   #address = null;
   #dueMs = 0;
-  #asking = false;
 
-  constructor(view, everyMs, onChange) {
-    Object.assign(this, { view, everyMs, onChange });
+  constructor(view) {
+    this.#view = view;
   }
 
-  /** Call it often. It asks when the parameters are new, or the answer is stale and not `final`. */
-  async follow(parameters, final = false) {
-    const address = parameters && `api/${this.view}?${query(parameters)}`;
-    if (address !== this.#address) {
-      [this.#address, this.#dueMs] = [address, 0];
-      if (!address) this.data = this.error = null;
-    }
-    const startedMs = performance.now();
-    if (!address || this.#asking || startedMs < this.#dueMs) return;
-    this.#asking = true;
-    const answer = await ask(address);
-    this.#asking = false;
-    if (address !== this.#address) return;
-    // A large cluster or job is asked less often.
-    const restMs = Math.min(LONGEST_REST_MS, REST_PER_WORK * (performance.now() - startedMs));
-    const again = !final || !answer.data;
-    this.#dueMs = again ? performance.now() + Math.max(this.everyMs, restMs) : Infinity;
-    Object.assign(this, answer);
-    this.onChange();
+  /** Asks if the parameters are new, or if the last answer has had the time that it was given to last. */
+  async refresh(parameters, lastsMs = 0) {
+    if (!parameters) return;
+    const address = `api/${this.#view}?${query(parameters)}`;
+    // An answer that is to last for ever is asked for once more, since the one before was not final.
+    const becameFinal = lastsMs === Infinity && this.#dueMs !== Infinity;
+    if (address === this.#address && performance.now() < this.#dueMs && !becameFinal) return;
+    Object.assign(this, await ask(address));
+    this.#address = address;
+    this.#dueMs = this.error || this.trouble ? 0 : performance.now() + lastsMs;
   }
 }
 

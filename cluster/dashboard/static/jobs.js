@@ -29,7 +29,7 @@ function jobRow(job, isShown) {
 }
 
 function jobDetail(job, logs, racks) {
-  const facts = [job.id, job.user, moment(job.submitted_ms), job.output && `→ ${job.output}`].filter(Boolean);
+  const facts = [job.id, job.user, moment(job.submitted_ms), job.output && `writes ${job.output}`].filter(Boolean);
   const state = job.phase === "publishing" ? job.phase : job.state;
   return [
     h("h3", job.name, h(`span.badge.${TONES[job.state]}`, state), h("small", duration(job.seconds)), h("small.facts", facts.join(" · "))),
@@ -47,7 +47,7 @@ function phaseBar({ step, phase, total, running, completed, progress }, steps) {
 
 function locality({ locality: maps, bytes_read: bytes, attempts }) {
   const tiers = Object.keys(TIERS);
-  const mishaps = [["failed", "failed"], ["lost", "lost with a node"], ["backup", "as backups"]]
+  const mishaps = [["failed", "failed"], ["lost", "lost"], ["backup", "backup"]]
     .filter(([kind]) => attempts[kind])
     .map(([kind, words]) => `${number(attempts[kind])} ${words}`);
   const row = (tier) =>

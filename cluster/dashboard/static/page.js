@@ -1,4 +1,4 @@
-// Follows the server's views, and draws the page again whenever one of them or the viewer's choice changes.
+// Asks for all the views together and then draws once, so that the panels tell of the same moment.
 
 import { chosen } from "./choices.js";
 import { show } from "./dom.js";
@@ -8,16 +8,16 @@ import { jobsPanel } from "./jobs.js";
 import { rackCards, racksOf } from "./racks.js";
 import { masters, summary } from "./summary.js";
 
-const TICK_MS = 100;
+const ROUND_MS = 600;
+const LONGEST_REST_MS = 5000;
+const LOGS_LAST_MS = 3000;
 const TROUBLES = {
   unreachable: "The dashboard's server does not answer, so this is no longer live.",
   "logged out": "This session has ended, so this is no longer live.",
 };
 
-const cluster = new Feed("cluster", 700, draw);
-const job = new Feed("job", 700, draw);
-const logs = new Feed("logs", 2000, draw);
-const path = new Feed("path", 1500, draw);
+const [cluster, job, logs, path] = ["cluster", "job", "logs", "path"].map((view) => new Feed(view));
+let wake = () => {};
 
 /** The one chosen, else the newest that runs, else the newest. */
 function shownJob() {
@@ -26,15 +26,16 @@ function shownJob() {
   return jobs.find((each) => each.id === chosen().job) ?? running ?? jobs.at(-1);
 }
 
-function follow() {
-  if (document.hidden) return;
+function refresh() {
   const { attempt, path: at = "/", after, offset } = chosen();
   const shown = shownJob();
   const ended = shown?.state !== "running";
-  cluster.follow({});
-  job.follow(shown && { job: shown.id }, ended);
-  logs.follow(shown && { job: shown.id, attempt }, ended);
-  path.follow({ path: at, after, offset });
+  return Promise.all([
+    cluster.refresh({}),
+    job.refresh(shown && { job: shown.id }, ended ? Infinity : 0),
+    logs.refresh(shown && { job: shown.id, attempt }, ended ? Infinity : LOGS_LAST_MS),
+    path.refresh({ path: at, after, offset }),
+  ]);
 }
 
 function draw() {
@@ -50,6 +51,15 @@ function draw() {
   show("files", filesPanel(path, racks));
 }
 
-addEventListener("hashchange", () => (follow(), draw()));
-setInterval(follow, TICK_MS);
-follow();
+async function round() {
+  const subject = () => `${location.hash} ${shownJob()?.id}`;
+  const [startedMs, asked] = [performance.now(), subject()];
+  if (!document.hidden) await refresh().then(draw).catch(reportError);
+  if (asked !== subject()) return;
+  // A large or busy cluster is asked less often.
+  const restMs = Math.min(LONGEST_REST_MS, Math.max(ROUND_MS, performance.now() - startedMs));
+  await new Promise((resolve) => setTimeout((wake = resolve), restMs));
+}
+
+addEventListener("hashchange", () => wake());
+while (cluster.trouble !== "logged out") await round();

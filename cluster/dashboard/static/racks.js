@@ -47,8 +47,15 @@ function nodeRow(node) {
     { classes: { down: node.down } },
     h(".name", { title: store?.address ?? "" }, h(`i.dot.${tone}`), node.name, h(`span.${tone}`, { title: meaning }, word)),
     h(".slots", worker ? slots(worker) : !node.down && h("small", "no worker")),
-    store && meter(store.capacity_bytes, ["held", store.used_bytes], ["other", taken(store)]),
-    store && h("small.space", `${size(store.used_bytes)} stored`, node.down ? ", out of reach" : `, ${size(store.free_bytes)} free`),
+    store && room(store, node.down),
+  );
+}
+
+function room(store, down) {
+  return h(
+    ".room",
+    meter(store.capacity_bytes, ["held", store.used_bytes], ["other", taken(store)]),
+    h("small", `${size(store.used_bytes)} stored, ${down ? "out of reach" : `${size(store.free_bytes)} free`}`),
   );
 }
 

@@ -41,7 +41,7 @@ function verdict({ filesystem, health, workers }, racks) {
 
 function safety(filesystem, health, someAbsent) {
   if (filesystem.safe_mode) return ["warn", "The master is starting.", "It waits for nodes to say what they hold."];
-  if (!health) return ["warn", "", "The chunks are being counted."];
+  if (!health) return ["good", "", "The chunks are being counted."];
   if (health.missing) {
     const headline = `${count(health.missing, "chunk")} cannot be read.`;
     return ["bad", headline, "No node that is up has a copy. Bring those nodes back; “dfs fsck” names the files."];
@@ -52,14 +52,15 @@ function safety(filesystem, health, someAbsent) {
     : "Some chunks are on one rack only.";
   if (!health.chunks) return ["good", "Nothing is stored yet.", "“dfs put FILE /” stores a file."];
   if (!health.endangered) return ["good", "Every chunk has all its copies.", margin];
-  const lack = `${count(health.endangered, "chunk")} ${health.endangered > 1 ? "need" : "needs"} a new copy`;
-  const remedy =
-    filesystem.copies_running + filesystem.repair_backlog
-      ? "which the other nodes are making from the copies that they hold"
-      : filesystem.nodes.some((node) => node.state === "suspect")
-        ? "which is made if the silent nodes stay away"
-        : "which is made once a node can take it";
-  return ["warn", health.corrupt ? "Some copies are damaged." : "Every file can still be read.", `${lack}, ${remedy}. ${margin}`];
+  const lack = `${count(health.endangered, "chunk")} ${health.endangered > 1 ? "need" : "needs"} a new copy.`;
+  const headline = health.corrupt ? "Some copies are damaged." : "Every file can still be read.";
+  return ["warn", headline, `${lack} ${remedy(filesystem)} ${margin}`];
+}
+
+function remedy({ copies_running: running, repair_backlog: queued, nodes }) {
+  if (running + queued) return "The nodes are making them from the copies that remain.";
+  const mayReturn = nodes.some((node) => node.state === "suspect" || node.maintenance_until_ms);
+  return mayReturn ? "Copying waits a little, in case the nodes come back." : "Copying waits for a node with room.";
 }
 
 const figure = (label, value, unit, bar, note) =>
@@ -85,7 +86,7 @@ function repairFigure({ filesystem, health }) {
   const { endangered, most_endangered: most, chunks } = health;
   if (!endangered) {
     const note = filesystem.rebalancing ? "evening out the nodes" : `${number(filesystem.copies_ordered)} copies made so far`;
-    return figure("Repair", number(chunks), `of ${count(chunks, "chunk")} whole`, meter(1, ["good", 1]), note);
+    return figure("Repair", number(chunks), `${chunks === 1 ? "chunk" : "chunks"}, all whole`, meter(1, ["good", 1]), note);
   }
   const bar = meter(most, ["good", most - endangered], ["warn", endangered]);
   const note = `${number(filesystem.copies_running)} being copied, ${number(filesystem.repair_backlog)} queued`;

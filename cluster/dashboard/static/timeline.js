@@ -8,7 +8,7 @@ import { duration, naturally, number } from "./words.js";
 const TICK_STEPS_S = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600];
 const MOST_TICKS = 6;
 const INPUTS = { node: "on its own node", rack: "in its rack", remote: "on another rack" };
-const OUTCOMES = { lost: "lost with its node or its input", killed: "stopped, as it was no longer needed" };
+const OUTCOMES = { killed: "stopped, no longer needed" };
 const LEGEND = [
   ["at-node", "map, input on its node"],
   ["at-rack", "in its rack"],
@@ -16,19 +16,23 @@ const LEGEND = [
   ["reduce", "reduce"],
   ["plain.failed", "failed"],
   ["plain.lost", "lost"],
+  ["plain.wasted", "output lost"],
   ["plain.again", "run again"],
-  ["plain.backup", "backup of a slow task"],
+  ["plain.backup", "backup"],
 ];
 
 // Only the job master's clock is used: the browser's may differ.
 const endOf = (attempt, job) => attempt.ended_ms || job.submitted_ms + job.seconds * 1000;
+
+/** A map's output stays on its node until the reduces have fetched it. */
+const isWasted = (attempt) => attempt.redone && attempt.outcome === "succeeded";
 
 export function describeAttempt(attempt, job) {
   const kind = attempt.backup ? " (a backup)" : attempt.again ? " (run again)" : "";
   return [
     `${job.steps > 1 ? `step ${attempt.step + 1}, ` : ""}${attempt.phase} ${attempt.task}${kind} on ${attempt.node}`,
     attempt.locality && `input ${INPUTS[attempt.locality]}`,
-    OUTCOMES[attempt.outcome] ?? attempt.outcome,
+    isWasted(attempt) ? "succeeded, but had to run again" : (OUTCOMES[attempt.outcome] ?? attempt.outcome),
     duration(Math.max(0, endOf(attempt, job) - attempt.started_ms) / 1000),
   ].filter(Boolean).join(" · ");
 }
@@ -73,7 +77,12 @@ function track(attempts, job, spanMs) {
     return h(`a.bar.${colourOf(attempt)}.${attempt.outcome}`, {
       href: `${address}&attempt=${attempt.index}`,
       title: describeAttempt(attempt, job),
-      classes: { backup: attempt.backup, again: attempt.again, picked: String(attempt.index) === picked },
+      classes: {
+        backup: attempt.backup,
+        again: attempt.again,
+        wasted: isWasted(attempt),
+        picked: String(attempt.index) === picked,
+      },
       style: {
         left: percent(Math.max(0, attempt.started_ms - job.submitted_ms), spanMs),
         width: percent(Math.max(0, freeAtMs[lane] - attempt.started_ms), spanMs),
