@@ -1,5 +1,6 @@
 import argparse
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,16 +10,26 @@ import mapred
 class Grep(mapred.Job):
     """Keeps the lines that match a regular expression, in their order. Lines are raw bytes."""
 
-    input_format = "raw"
+    input_format = "blocks"
     map_only = True
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--pattern", required=True, metavar="REGEX", help="in RE2's syntax")
 
-    def batch_mapper(self, lines: Any) -> Iterator[tuple[None, Any]]:
-        import pyarrow as pa
+    def batch_mapper(self, blocks: Any) -> Iterator[tuple[None, Any]]:
         import pyarrow.compute as pc
 
-        # As text, so that `.` is a character; bytes that are not UTF-8 just match nothing.
-        text = lines.view(pa.string()) if lines.type == pa.binary() else lines
-        yield None, lines.filter(pc.match_substring_regex(text, os.fsencode(self.options.pattern)))
+        pattern = os.fsencode(self.options.pattern)
+        # Only blocks with a match are cut into lines, unless the pattern would tell a block from a line.
+        if not re.search(rb"\\[Az]|\(\?\w*-", pattern):
+            blocks = matching(blocks, b"(?m)" + pattern)
+        if len(blocks):
+            lines = pc.split_pattern(pc.binary_slice(blocks, 0, -1), b"\n").flatten()
+            yield None, matching(lines, pattern)
+
+
+def matching(cells: Any, pattern: bytes) -> Any:
+    import pyarrow.compute as pc
+
+    # As text, so that `.` is a character. Bytes that are not UTF-8 match nothing.
+    return cells.filter(pc.match_substring_regex(cells.view("string"), pattern))

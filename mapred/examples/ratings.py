@@ -8,6 +8,7 @@ class MoviesRatedPerUser(mapred.Job):
     """Counts each user's rows in a MovieLens CSV (userId,movieId,rating,timestamp), with or without its header."""
 
     input_format = "csv"
+    settings = {"rackwise.input.columns": "#1"}  # noqa: RUF012
     aggregate = "count"
 
     def batch_mapper(self, rows: Any) -> Iterator[tuple[Any, int]]:

@@ -8,7 +8,7 @@ never looks before its range, and looks past it only to finish its last line.
 import re
 from bisect import bisect_right
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
 
@@ -58,6 +58,10 @@ class Joined:
         starts = [0, *accumulate(len(block.data) for block in self._blocks[:-1])]
         index = bisect_right(starts, position) - 1
         return self._blocks[index].place(position - starts[index])
+
+    def files(self, count: Callable[[bytes], int]) -> list[tuple[str, int]]:
+        """Each block's file, and how many records `count` finds in the block."""
+        return [(block.path, count(block.data)) for block in self._blocks]
 
     def line_place(self, index: int) -> Place:
         return self.place(len(self.data) - len(self.data.split(b"\n", index)[-1]))
@@ -188,7 +192,7 @@ class LineCutter:
     def _top(self, block: Block, as_stored: bytes) -> Block:
         """A file's first block, without what comes before its first record."""
         block.line = 1
-        if self._mode != pb.RAW:
+        if self._mode not in (pb.RAW, pb.BLOCKS):
             if not self._encoding and _UTF16_START.match(as_stored):
                 raise BadInput(
                     f"{block.place(0)}: this looks like UTF-16, and text is UTF-8 unless the job says "

@@ -5,6 +5,7 @@ import decimal
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from mapred.formats.writing import Column
 BYTES = pa.large_binary()
 
 _NEEDS_ESCAPE = re.compile(rb'[\0-\x1f"\\]')
+_MARK = "\0\1"
 
 
 def _plain(value: object) -> object:
@@ -53,6 +55,11 @@ def is_bytes(kind: Any) -> bool:
     return kind in (pa.binary(), BYTES, pa.binary_view()) or pa.types.is_fixed_size_binary(kind)
 
 
+def is_tuple(kind: Any) -> bool:
+    """A struct whose fields are named by position stands for tuples."""
+    return bool(pa.types.is_struct(kind) and kind.num_fields and kind.field(0).name == "0")
+
+
 def as_array(column: Column) -> Any:
     """One plain Arrow array for any Arrow column; a table becomes an array of structs."""
     if isinstance(column, pa.RecordBatch | pa.Table):
@@ -71,6 +78,8 @@ def as_text(column: Column) -> Any:
         return array.cast(BYTES)
     if pa.types.is_integer(array.type) or pa.types.is_boolean(array.type):
         return array.cast(pa.large_string()).cast(BYTES)
+    if is_tuple(array.type) and not array.null_count:
+        return as_json(array)
     # Arrow would print 2.0 as 2, which reads back as another type.
     return _objects_as_text(array.to_pylist())
 
@@ -80,7 +89,7 @@ def _objects_as_text(objects: list[Any]) -> Any:
     try:
         if kinds <= {str, bytes, type(None)}:
             return pa.array(objects, BYTES)
-        if kinds <= {int, float, bool}:
+        if kinds <= {int, float, bool, tuple, list, dict}:
             return as_json(objects)
         return pa.array([_object_as_text(value) for value in objects], BYTES)
     except UnicodeEncodeError as error:
@@ -102,6 +111,9 @@ def as_json(column: Column) -> Any:
     """Every cell as JSON."""
     if not isinstance(column, list):
         column = as_array(column)
+        if is_tuple(column.type) and not column.null_count:
+            fields = pc.binary_join_element_wise(*map(as_json, column.flatten()), literal(b", "))
+            return pc.binary_join_element_wise(literal(b"["), fields, literal(b"]"), literal(b""))
         if pa.types.is_integer(column.type):
             return as_text(column).fill_null(b"null")
         if is_text(column.type) and not _NEEDS_ESCAPE.search(concatenated(text := column.cast(BYTES))):
@@ -111,6 +123,12 @@ def as_json(column: Column) -> Any:
         column = column.to_pylist()
     if set(map(type, column)) <= {int, float, bool, type(None)}:
         return pa.array(to_json(column)[1:-1].split(b", "), BYTES)
+    # One call for all is several times quicker than one for each. The mark is no use if the data holds it.
+    with suppress(BadOutput):
+        marked = [part for cell in column for part in (cell, _MARK)]
+        cells = (to_json(marked)[1:-1] + b", ").split(b", %s, " % to_json(_MARK))
+        if len(cells) == len(column) + 1:
+            return pa.array(cells[:-1], BYTES)
     return pa.array(list(map(to_json, column)), BYTES)
 
 

@@ -35,6 +35,9 @@ class FixedBatch:
     def place(self, index: int) -> Place:
         return self._records.place(index * self._record_bytes)
 
+    def files(self) -> list[tuple[str, int]]:
+        return self._records.files(lambda data: len(data) // self._record_bytes)
+
 
 def read_batches(spec: pb.InputSpec, pieces: Iterable[Piece], batch_bytes: int) -> Iterator[FixedBatch]:
     blocks = (block for piece in pieces for block in _blocks(piece, spec.record_bytes, batch_bytes))

@@ -41,6 +41,10 @@ class JsonBatch:
         lines = self._lines.text().split("\n")
         return self._lines.line_place([number for number, line in enumerate(lines) if line.strip()][index])
 
+    def files(self) -> list[tuple[str, int]]:
+        text = self._lines.recode
+        return self._lines.files(lambda data: sum(map(bool, map(str.strip, text(data).decode().split("\n")))))
+
     def objects(self) -> list[Any]:
         try:
             # One call for all the lines is several times faster than one for each.

@@ -22,7 +22,7 @@ _FORMATS = {
     "parquet": pb.PARQUET,
     "fixed": pb.FIXED,
 }
-_LINE_MODES = {"bytes": pb.UNDECODED, "raw": pb.RAW}
+_LINE_MODES = {"bytes": pb.UNDECODED, "raw": pb.RAW, "blocks": pb.BLOCKS}
 INPUT_FORMATS = (*_FORMATS, *_LINE_MODES)
 OUTPUT_FORMATS = tuple(_FORMATS)
 
@@ -82,6 +82,8 @@ def _check_input(spec: pb.InputSpec, name: str) -> None:
         raise InvalidRequest("rackwise.input.record_size is over rackwise.input.max_record_size")
     if spec.skip_header and spec.format in (pb.PARQUET, pb.FIXED):
         raise InvalidRequest(f"--skip-header drops a line, and {name} input has no lines")
+    if spec.line_mode == pb.BLOCKS and spec.encoding:
+        raise InvalidRequest("blocks are raw bytes, and have no rackwise.input.encoding")
     if spec.columns and spec.format in (pb.TEXT, pb.FIXED):
         raise InvalidRequest(f"rackwise.input.columns is for csv, tsv, jsonl and parquet, not {name}")
 

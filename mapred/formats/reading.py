@@ -33,6 +33,9 @@ class Batch(Protocol):
     def objects(self) -> list[Any]:
         """A str or bytes for each line, a dict for each row, the parsed value for each line of JSON."""
 
+    def files(self) -> list[tuple[str, int]]:
+        """The files that the records come from, in order, and how many come from each."""
+
     def place(self, index: int) -> Place:
         """Where a record is, for a message. It costs a pass over the batch."""
 

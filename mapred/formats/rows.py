@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from mapred.formats.cells import as_array
+from mapred.formats.cells import as_array, is_tuple
 from mapred.formats.errors import BadOutput, Place, output_option
 from mapred.formats.writing import Column
 from mapred.proto import formats_pb2 as pb
@@ -18,6 +18,8 @@ _WAY_OUT = "Yield records of one shape, or pass --output-format jsonl."
 class RowBatch:
     _rows: Any
     _place: Callable[[int], Place]
+    _files: Callable[[], list[tuple[str, int]]] | None = None
+    """For rows that may come from several files."""
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -30,6 +32,9 @@ class RowBatch:
 
     def place(self, index: int) -> Place:
         return self._place(index)
+
+    def files(self) -> list[tuple[str, int]]:
+        return self._files() if self._files else [(self._place(0).path, len(self))]
 
 
 class ColumnNamer:
@@ -84,7 +89,8 @@ def _spread(name: str, column: Column) -> dict[str, Column]:
     if not isinstance(column, list):
         array = as_array(column)
         if pa.types.is_struct(array.type):
-            return dict(zip(array.type.names, array.flatten(), strict=True))
+            names = [f"{name}_{field}" if is_tuple(array.type) else field for field in array.type.names]
+            return dict(zip(names, array.flatten(), strict=True))
         return {name: array}
     kinds = set(map(type, column)) - {type(None)}
     if kinds and all(issubclass(kind, dict) for kind in kinds):

@@ -1,19 +1,24 @@
 """Text lines in, and lines of key, tab, value out."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapred.formats.blocks import Joined, LineCutter, gather
+from dfs.units import KIB
+from mapred.formats.blocks import Block, Joined, LineCutter, gather
 from mapred.formats.cells import as_text, concatenated, contains, first_containing, join_lines
 from mapred.formats.errors import BadOutput, Place, excerpt
+from mapred.formats.reading import Batch
 from mapred.formats.source import Piece
 from mapred.formats.writing import Column, Writer
 from mapred.proto import formats_pb2 as pb
 
+_RUN_BYTES = 16 * KIB
 _WAY_OUT = "Pass --output-format jsonl, which can hold any text."
 
 
@@ -52,12 +57,42 @@ class LineBatch:
     def place(self, index: int) -> Place:
         return self._lines.line_place(index)
 
+    def files(self) -> list[tuple[str, int]]:
+        return self._lines.files(lambda data: data.count(b"\n"))
 
-def read_batches(spec: pb.InputSpec, pieces: Iterable[Piece], batch_bytes: int) -> Iterator[LineBatch]:
+
+class BlockBatch:
+    """Its records are runs of raw lines with their LFs, for code that is quicker when it need not split them."""
+
+    def __init__(self, block: Block) -> None:
+        self._block = block
+        self._bounds = [0]
+        while self._bounds[-1] < len(block.data):
+            self._bounds.append(block.data.find(b"\n", self._bounds[-1] + _RUN_BYTES) + 1 or len(block.data))
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def arrow(self) -> Any:
+        buffers = [None, pa.py_buffer(array("i", self._bounds)), pa.py_buffer(self._block.data)]
+        return pa.Array.from_buffers(pa.binary(), len(self), buffers)
+
+    def objects(self) -> list[Any]:
+        return [self._block.data[start:end] for start, end in pairwise(self._bounds)]
+
+    def place(self, index: int) -> Place:
+        return self._block.place(self._bounds[index])
+
+    def files(self) -> list[tuple[str, int]]:
+        return [(self._block.path, len(self))]
+
+
+def read_batches(spec: pb.InputSpec, pieces: Iterable[Piece], batch_bytes: int) -> Iterator[Batch]:
     cutter = LineCutter(spec, batch_bytes)
     blocks = (block for piece in pieces for block in cutter.blocks(piece))
-    for group in gather(blocks, batch_bytes):
-        yield LineBatch(Joined(group, spec.encoding), spec.line_mode)
+    if spec.line_mode == pb.BLOCKS:
+        return map(BlockBatch, blocks)
+    return (LineBatch(Joined(group, spec.encoding), spec.line_mode) for group in gather(blocks, batch_bytes))
 
 
 class TextWriter(Writer):

@@ -20,6 +20,7 @@ class LineMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     DECODED: _ClassVar[LineMode]
     UNDECODED: _ClassVar[LineMode]
     RAW: _ClassVar[LineMode]
+    BLOCKS: _ClassVar[LineMode]
 
 class ColumnType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -35,6 +36,7 @@ FIXED: Format
 DECODED: LineMode
 UNDECODED: LineMode
 RAW: LineMode
+BLOCKS: LineMode
 STRING: ColumnType
 INT: ColumnType
 FLOAT: ColumnType

@@ -16,6 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from mapred.formats.cells import is_tuple as is_tuple
+
 BOXED = pa.large_binary()
 SCALAR_TYPES: Mapping[type, pa.DataType] = {
     type(None): pa.null(),
@@ -82,10 +84,6 @@ def _text_column(texts: Sequence[str]) -> pa.Array:
 
 def tuple_column(fields: Sequence[pa.Array]) -> pa.Array:
     return pa.StructArray.from_arrays(fields, names=[str(position) for position in range(len(fields))])
-
-
-def is_tuple(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_struct(kind) and kind.num_fields and kind.field(0).name == "0")
 
 
 def to_python(column: pa.Array, codec: Codec = PICKLE) -> list[Any]:

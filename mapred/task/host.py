@@ -38,6 +38,9 @@ class TaskHost(Protocol):
     def read_run(self, run: Run, offset: int, length_bytes: int) -> bytes | bytearray | memoryview:
         """Exactly these bytes, which the task verifies. Any exception is reported as RUN_LOST."""
 
+    def mark_fetched(self) -> None:
+        """Says that a reducer has read the last byte of its runs, and no longer depends on them."""
+
     def report_progress(self, fraction: float, status: str) -> None:
         """A sign of life, perhaps thousands of times a second."""
 

@@ -118,6 +118,9 @@ class LocalHost:
     def read_run(self, run: Run, offset: int, length_bytes: int) -> bytes:
         return formats.LocalSource(run.name).read(offset, length_bytes)
 
+    def mark_fetched(self) -> None:
+        """No run can be lost here."""
+
     def report_progress(self, fraction: float, status: str) -> None:
         """Nobody is watching."""
 

@@ -155,7 +155,10 @@ class Merger:
             needed_bytes += cost_bytes
         if not spills:
             return self._rounds(group, measured=self._task.spec.phase == REDUCE)
-        return self.merge_spills([*spills, self.spill(self._rounds(group))])
+        spills.append(self.spill(self._rounds(group)))
+        if self._task.spec.phase == REDUCE:
+            self._task.host.mark_fetched()
+        return self.merge_spills(spills)
 
     def _rounds(self, cursors: list[Cursor], measured: bool = False) -> Iterator[Rows]:
         total_bytes = sum(cursor.reader.unread_bytes for cursor in cursors)
@@ -166,6 +169,8 @@ class Merger:
             for cursor in cursors:
                 cursor.fill(min(self._budget_bytes, _ROUND_BYTES) // len(cursors))
             ends = [(cursor.last_key, n) for n, cursor in enumerate(cursors) if not cursor.reader.exhausted]
+            if measured and not ends:
+                self._task.host.mark_fetched()
             frontier, first = min(ends) if ends else (None, 0)
             taken = [list(cursor.take(frontier, n <= first)) for n, cursor in enumerate(cursors)]
             taken = [parts for parts in taken if parts]

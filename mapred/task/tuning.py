@@ -1,22 +1,27 @@
 """Readies the process from which task processes are forked."""
 
+import ctypes
 import gc
 import importlib
-import os
+
+from dfs.units import MIB
 
 _MODULES = (
     "pyarrow.compute",
     "mapred.formats.text",
     "mapred.task.execution",
     "mapred.frontends.native.step",
+    "mapred.frontends.mrjob.program",
+    "mapred.frontends.streaming.program",
 )
 # Tasks make millions of short-lived tuples and few cycles; the default of 700 would spend a fifth of the time.
 _ALLOCATIONS_PER_COLLECTION = 100_000
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def preload() -> None:
     """Imports and warms up what tasks need, and starts no thread."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts one for each core as it loads
+    _keep_freed_memory()
     for name in _MODULES:
         importlib.import_module(name)
     import pyarrow as pa
@@ -28,3 +33,10 @@ def preload() -> None:
     gc.collect()
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+
+
+def _keep_freed_memory() -> None:
+    """A task frees and allocates like buffers for ever, and a fresh page costs more than the work done on it."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 * MIB)
+        mallopt(_M_TRIM_THRESHOLD, 64 * MIB)

@@ -31,11 +31,18 @@ def probe(given: pb.InputSpec, sources: Sequence[Source]) -> pb.InputSpec:
         return spec
     dialect.delimiter, dialect.header = table.delimiter, table.has_header
     dialect.names[:] = _names(dialect, table, path)
+    spec.columns[:] = [_name_at(name, dialect.names) for name in spec.columns]
     _check_known([*spec.columns], dialect.names, path)
     dialect.columns.extend(pb.Column(name=name) for name in spec.columns or _used_names(dialect.names, table))
     _respell_types(dialect, path)
     infer_types(_sample(spec, sources), dialect, _quoted_columns(dialect, table))
     return spec
+
+
+def _name_at(wanted: str, names: Sequence[str]) -> str:
+    """`#1` is the first column, whatever its name."""
+    positions = {f"#{number}": name for number, name in enumerate(names, 1)}
+    return wanted if wanted in names else positions.get(wanted, wanted)
 
 
 def _check_pattern(pattern: str) -> None:

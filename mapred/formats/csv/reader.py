@@ -39,7 +39,7 @@ def read_batches(spec: pb.InputSpec, pieces: Iterable[Piece], batch_bytes: int) 
         for group in gather(map(itemgetter(1), pairs), batch_bytes):
             records = _Records(Joined(group, spec.encoding), layout, spec.csv)
             if (rows := records.parse()) is not None:
-                yield RowBatch(rows, records.place)
+                yield RowBatch(rows, records.place, records.files)
 
 
 class _Records:
@@ -70,6 +70,13 @@ class _Records:
         indices = np.flatnonzero(is_record)
         row = int(indices[min(index, len(indices) - 1)])
         return self._stored.place(len(concatenated(rows[:row])))
+
+    def files(self) -> list[tuple[str, int]]:
+        rows, is_record = self._rows()
+        ends = np.cumsum(pc.binary_length(rows).to_numpy())[is_record]
+        paths, sizes = zip(*self._stored.files(len), strict=True)
+        counts = np.diff(ends.searchsorted(np.cumsum(sizes), "right"), prepend=0)
+        return list(zip(paths, counts.tolist(), strict=True))
 
     def _parse_as_is(self) -> Any:
         if self._dialect.skip_pattern or self._layout.width == 1 or self._has_header_again():

@@ -21,7 +21,11 @@ def write_pairs(writer: formats.Writer, pairs: Pairs) -> None:
 
 
 def _writable(column: pa.Array) -> formats.Column:
-    return to_python(column) if column.type == BOXED or is_tuple(column.type) else column
+    return to_python(column) if _holds_boxes(column.type) else column
+
+
+def _holds_boxes(kind: pa.DataType) -> bool:
+    return bool(kind == BOXED or (is_tuple(kind) and any(_holds_boxes(field.type) for field in kind)))
 
 
 class NamedOutputs:

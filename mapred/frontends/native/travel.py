@@ -9,6 +9,7 @@ import importlib
 import importlib.util
 import io
 import linecache
+import marshal
 import pickle
 import pkgutil
 import sys
@@ -20,7 +21,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from dfs.errors import InvalidRequest
+from dfs.errors import Incompatible, InvalidRequest
 from mapred.job import Job
 from mapred.task.bundle import Bundle
 
@@ -114,15 +115,23 @@ def pack(payload: Any, job: type | None, bundle: Bundle) -> bytes:
     for name in sorted(needs.modules - {"__main__", _JOB_MODULE, *(module.__name__ for module in by_value)}):
         if root := _root_of(name):
             bundle.add_modules(root, [name])
-    return pickle.dumps((pickled.getvalue(), {name: linecache.getlines(name) for name in needs.sources}))
+    sources = {name: linecache.getlines(name) for name in needs.sources}
+    return pickle.dumps((pickled.getvalue(), sources, sys.version_info[:2]))
 
 
 def unpack(packed: bytes) -> Any:
-    pickled, sources = pickle.loads(packed)
+    pickled, sources, version = pickle.loads(packed)
+    if sources and version != sys.version_info[:2]:
+        raise Incompatible(
+            "the job's class was compiled by Python {}.{}, and the workers run {}.{}; submit it from their "
+            "version, or as a file".format(*version, *sys.version_info[:2])
+        )
     for name, lines in sources.items():
         # With no time stamp, an entry is never checked against the disk.
         linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
-    return pickle.loads(pickled)
+    return type("Unpickler", (pickle.Unpickler,), {"persistent_load": staticmethod(marshal.loads)})(
+        io.BytesIO(pickled)
+    ).load()
 
 
 class _Needs:
@@ -132,16 +141,24 @@ class _Needs:
         self.modules: set[str] = set()
         self.sources: set[str] = set()
 
-    def note(self, item: object) -> None:
+    def note(self, item: object) -> bytes | None:
+        """Sees every object that is pickled. It stores code itself, since cloudpickle drops its file's name."""
         if isinstance(item, ModuleType):
             self.modules.add(item.__name__)
         elif isinstance(item, type | FunctionType):
             self.modules.add(item.__module__ or "__main__")
         elif isinstance(item, CodeType):
             self.sources.add(item.co_filename)
-            self.modules.update(
-                step.argval for step in dis.get_instructions(item) if step.opname == "IMPORT_NAME"
-            )
+            self.modules.update(_imports_in(item))
+            return marshal.dumps(item)
+        return None
+
+
+def _imports_in(code: CodeType) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME")
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _imports_in(inner)
 
 
 def _root_of(name: str) -> Path | None:
