@@ -5,6 +5,7 @@ import gc
 from dfs.daemon import Daemon, daemon_arguments
 from dfs.master.chunkservers import Chunkservers
 from dfs.master.master import Master, Options
+from dfs.master.metrics import expose_metrics
 from dfs.master.services import ClientService, NodeService
 from dfs.net.rpc import RpcServer
 from dfs.proto.master_pb2 import DESCRIPTOR
@@ -26,8 +27,10 @@ def main() -> None:
         master = Master(daemon.data_dir, options, Chunkservers(credentials))
         master.start_chores()
         services = DESCRIPTOR.services_by_name
-        handlers = {services["Master"]: ClientService(master), services["Nodes"]: NodeService(master)}
+        for_clients = ClientService(master)
+        handlers = {services["Master"]: for_clients, services["Nodes"]: NodeService(master)}
         server = RpcServer(daemon.listen, credentials, handlers)
+        expose_metrics(daemon, for_clients)
         gc.freeze()
         daemon.ready()
         daemon.wait()

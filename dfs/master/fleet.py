@@ -142,7 +142,7 @@ class Fleet:
                 self.replicas.note(session, chunk_id, claim, chunks)
             if own is None and session.started_ms >= chunk.allocated_ms:
                 # The node has restarted since, perhaps with an empty disk.
-                session.orders.verify.append(chunk_id)
+                session.order().verify.append(chunk_id)
 
     def layout(self, chunk_id: int, chunk: Chunk) -> Layout:
         whole = [session.node for session in self.replicas.whole(chunk_id)]
@@ -199,7 +199,7 @@ class Fleet:
         able = self._able(chunk_size)
         unable = [f"{n.name} is {_excuse(n)}" for n in self.members.nodes.values() if n not in able]
         full = len(self._able(0)) >= fewest
-        way_out = "free some space or add a node" if full else "start or add nodes"
+        way_out = "remove files, run `dfs trash empty` or add a node" if full else "start or add nodes"
         reason = (
             f"A write needs {fewest} of the nodes, and {len(able)} can take it ({', '.join(unable[:20])})"
         )
@@ -260,11 +260,11 @@ class Fleet:
             self.seals_due.set()
         elif self.news.chunks or self.news.failed_copies:
             self.repair_due.set()
-        for session, mailbox in list(self._mailboxes.items()):
-            if not session.connected:
-                del self._mailboxes[session]
-                mailbox.set()
-            elif session.orders.ByteSize():
+        while self.members.has_mail:
+            session = self.members.has_mail.pop()
+            if mailbox := self._mailboxes.get(session):
+                if not session.connected:
+                    del self._mailboxes[session]
                 mailbox.set()
 
 

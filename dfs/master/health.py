@@ -97,7 +97,7 @@ class Checker:
         def order(chunk_id: int, chunk: Chunk) -> None:
             for node in self._layout(chunk_id, chunk).readable:
                 assert node.session is not None
-                node.session.orders.verify.append(chunk_id)
+                node.session.order().verify.append(chunk_id)
                 run.pending.setdefault(node.session, set()).add(chunk_id)
                 run.replicas += 1
 

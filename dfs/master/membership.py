@@ -69,6 +69,8 @@ class Session:
     node: Node
     started_ms: int
     heard_s: float
+    has_mail: "set[Session]"
+    """Shared by all sessions: those with orders to send, or that have ended."""
     sequence: int = 0
     connected: bool = True
     report_complete: bool = False
@@ -77,6 +79,11 @@ class Session:
     deleting: set[int] = field(default_factory=set)
     sealing: set[int] = field(default_factory=set)
     orders: pb.Orders = field(default_factory=pb.Orders)
+
+    def order(self) -> pb.Orders:
+        """The next message to the node, to add to."""
+        self.has_mail.add(self)
+        return self.orders
 
     @property
     def is_up(self) -> bool:
@@ -87,6 +94,7 @@ class Membership:
     def __init__(self, repair_delay_s: float) -> None:
         self.nodes: dict[str, Node] = {}
         self.sessions: dict[int, Session] = {}
+        self.has_mail: set[Session] = set()
         self.clock_s = 0.0
         self.awake_s = 0.0
         """Since the start or the last stall."""
@@ -128,7 +136,9 @@ class Membership:
         if node.session:
             self.disconnect(node.session)
             node.earlier_sessions.append(node.session)
-        node.session = self.sessions[session_id] = Session(session_id, node, wall_ms, self.clock_s)
+        node.session = self.sessions[session_id] = Session(
+            session_id, node, wall_ms, self.clock_s, self.has_mail
+        )
         return node.session
 
     def heard(self, session: Session, report_complete: bool) -> None:
@@ -143,6 +153,7 @@ class Membership:
     def disconnect(self, session: Session) -> None:
         if self.sessions.pop(session.id, None):
             session.connected = False
+            self.has_mail.add(session)
             self._judge(session.node)
 
     def _forget(self, node: Node) -> None:

@@ -1,11 +1,11 @@
 """Which nodes get a chunk's replicas, and which replica goes when there is one too many. Pure.
 
-Racks come first: a replica goes to a rack that has the fewest of the chunk's replicas so far. Among such
-nodes it goes to the emptier of two picked at random, which evens usage out without swamping a new node.
+Racks come first: a replica goes to a rack that has the fewest of the chunk's replicas so far, and then to the
+zone that has. Among such nodes it goes to the emptier of two picked at random, which evens usage out without
+swamping a new node. A rack called `ZONE/RACK` is in a zone; the other racks all share one.
 """
 
 import random
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -32,6 +32,20 @@ class Site:
 SiteT = TypeVar("SiteT", bound=Site)
 
 
+def zone_of(rack: str) -> str:
+    return rack.rpartition("/")[0]
+
+
+class Crowding:
+    def __init__(self, holders: Iterable[Site]) -> None:
+        self._racks = [site.rack for site in holders]
+        self._zones = [zone_of(rack) for rack in self._racks]
+
+    def at(self, rack: str) -> tuple[int, int]:
+        """How many of the holders are in a rack, and how many in its zone."""
+        return self._racks.count(rack), self._zones.count(zone_of(rack))
+
+
 class Placer(Generic[SiteT]):
     """Chooses among the sites that can take a replica now."""
 
@@ -42,6 +56,7 @@ class Placer(Generic[SiteT]):
         self._racks: dict[str, list[SiteT]] = {}
         for site in self._sites.values():
             self._racks.setdefault(site.rack, []).append(site)
+        self._has_zones = any(map(zone_of, self._racks))
 
     def chain(self, replication: int, writer_node: str = "") -> list[SiteT]:
         """Up to `replication` sites on as many racks as possible, the writer's own first."""
@@ -53,16 +68,15 @@ class Placer(Generic[SiteT]):
     def next_site(self, holders: Sequence[Site], excluded: Collection[str] = ()) -> SiteT | None:
         """The best place for one more replica beside `holders`."""
         taken = {site.name for site in holders}.union(excluded)
-        in_rack = Counter(site.rack for site in holders)
+        crowding = Crowding(holders)
         if len(self._all) > _SMALL_CLUSTER:
+            ideal = (0, 0 if self._has_zones else len(holders))
             drawn = self._rng.sample(self._all, _DRAWS)
-            if (
-                len(fit := [site for site in drawn if site.rack not in in_rack and site.name not in taken])
-                > 1
-            ):
+            if len(fit := [s for s in drawn if crowding.at(s.rack) <= ideal and s.name not in taken]) > 1:
                 return min(fit[:2], key=lambda site: site.fullness)
-        for level in sorted({in_rack[rack] for rack in self._racks}):
-            racks = (sites for rack, sites in self._racks.items() if in_rack[rack] == level)
+        levels = {rack: crowding.at(rack) for rack in self._racks}
+        for level in sorted(set(levels.values())):
+            racks = (sites for rack, sites in self._racks.items() if levels[rack] == level)
             free = [site for sites in racks for site in sites if site.name not in taken]
             if free:
                 return min(self._rng.sample(free, min(2, len(free))), key=lambda site: site.fullness)
@@ -70,6 +84,6 @@ class Placer(Generic[SiteT]):
 
 
 def surplus(holders: Sequence[SiteT]) -> SiteT:
-    """The replica that is missed least: on the fullest node of the racks that have the most."""
-    in_rack = Counter(site.rack for site in holders)
-    return max(holders, key=lambda site: (in_rack[site.rack], site.fullness))
+    """The replica that is missed least: on the fullest node of the racks and zones that have the most."""
+    crowding = Crowding(holders)
+    return max(holders, key=lambda site: (crowding.at(site.rack), site.fullness))

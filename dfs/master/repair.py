@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from dfs.master.membership import Node, State
-from dfs.master.placement import Site, surplus
+from dfs.master.placement import Crowding, Site, surplus
 from dfs.master.state.mutations import fewest_copies
 
 # Nodes count as even when their fullness differs by less than this share of the fuller one's.
@@ -72,13 +72,13 @@ def plan(layout: Layout, open_racks: Collection[str]) -> Plan:
 def balancing_move(holders: list[Node], length: int, emptiest_first: list[Node]) -> tuple[Node, Node] | None:
     """A holder and an emptier node that should trade a replica, without narrowing the spread over racks."""
     for source in sorted(holders, key=lambda node: -node.fullness):
-        other_racks = racks_of(node for node in holders if node is not source)
+        others = Crowding(node for node in holders if node is not source)
         source_after = (source.used_bytes - length) / max(1, source.capacity_bytes)
         for target in emptiest_first:
             if target.fullness >= source.fullness * (1 - _EVEN):
                 break
             fits = target not in holders and target.free_bytes >= length
-            keeps_spread = target.rack == source.rack or target.rack not in other_racks
+            keeps_spread = others.at(target.rack) <= others.at(source.rack)
             if fits and keeps_spread and (target.used_bytes + length) / target.capacity_bytes <= source_after:
                 return source, target
     return None

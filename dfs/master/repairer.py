@@ -14,7 +14,7 @@ from itertools import islice
 from dfs.master import repair
 from dfs.master.fleet import SLICE, Fleet
 from dfs.master.membership import Node, Session, State
-from dfs.master.placement import Placer
+from dfs.master.placement import Crowding, Placer
 from dfs.master.state.chunks import Chunks
 from dfs.proto import master_pb2 as pb
 from dfs.proto.store_pb2 import Chunk
@@ -74,6 +74,10 @@ class Repairer:
     def rebalancing(self) -> bool:
         return self._balance_from is not None or any(n.record.filling for n in self._taking_work())
 
+    @property
+    def _is_scanning(self) -> bool:
+        return self._scan_from is not None or self._changes_seen != self._members.changes
+
     def step(self) -> bool:
         """Do a slice of work, and say whether more can be done at once."""
         with self._fleet.looking() as chunks:
@@ -83,11 +87,11 @@ class Repairer:
             self._scan(chunks)
             if self._safe_mode:
                 self._fleet.news.chunks.clear()
-                return self._scan_from is not None or self._leave_safe_mode()
+                return self._is_scanning or self._leave_safe_mode()
             news = self._fleet.news.chunks
             for chunk_id in [news.pop() for _ in range(min(SLICE, len(news)))]:
                 self._review(chunk_id, chunks.get(chunk_id))
-            more = self._dispatch(chunks) or bool(news) or self._scan_from is not None
+            more = self._dispatch(chunks) or bool(news) or self._is_scanning
             if more or self.backlog or not self._wants_balance():
                 return more
             more = self._balance(chunks)
@@ -97,7 +101,9 @@ class Repairer:
     def _take_in_changes(self) -> None:
         now_s, news = self._members.clock_s, self._fleet.news
         self._open_racks = repair.racks_of(self._taking_work())
-        if self._changes_seen != self._members.changes or (self._rescan_at_s or now_s) < now_s:
+        due = self._changes_seen != self._members.changes or (self._rescan_at_s or now_s) < now_s
+        # A scan under way is finished first, or a flapping node would keep it from the last chunks.
+        if due and self._scan_from is None:
             self._changes_seen, self._rescan_at_s = self._members.changes, None
             self._scan_from, self._all_located = 0, True
         while news.failed_copies:
@@ -199,12 +205,12 @@ class Repairer:
         roomy = [n for n in self._taking_work() if n.free_bytes >= chunk.length and n not in layout.whole]
         placer = Placer(roomy, self._rng)
         best = placer.next_site(plan.copy_beside)
-        in_rack = Counter(node.rack for node in plan.copy_beside)
-        if best is None or (plan.new_rack_only and in_rack[best.rack]):
+        crowding = Crowding(plan.copy_beside)
+        if best is None or (plan.new_rack_only and best.rack in repair.racks_of(plan.copy_beside)):
             self._rescan_at_s = self._rescan_at_s or self._members.clock_s + _RESCAN_S
             return True
         target = placer.next_site(plan.copy_beside, self._unable_to_receive(chunk_id, roomy))
-        if target is None or in_rack[target.rack] > in_rack[best.rack]:
+        if target is None or crowding.at(target.rack) > crowding.at(best.rack):
             return False
         return self._order_copy(chunk_id, chunk.length, layout, target, relieves=None)
 
@@ -223,7 +229,7 @@ class Repairer:
             return False
         assert target.session is not None
         replicas = [node.as_replica() for node in sources]
-        target.session.orders.copy.add(chunk_id=chunk_id, length=length, sources=replicas)
+        target.session.order().copy.add(chunk_id=chunk_id, length=length, sources=replicas)
         self.copies[chunk_id] = _Copy(target.session, sources[0], length, self._members.clock_s, relieves)
         self.copies_ordered += 1
         target.expect(length)

@@ -46,7 +46,7 @@ class ReplicaMap:
         if chunk_id in session.deleting:
             if report.state != pb.REPLICA_GONE:
                 # Either the order is still on its way, or a late write has made the replica again.
-                session.orders.delete.append(chunk_id)
+                session.order().delete.append(chunk_id)
                 return chunk
             session.deleting.remove(chunk_id)
         if report.state in _UNFINISHED and self._is_outdated(session, chunk_id, report):
@@ -72,7 +72,7 @@ class ReplicaMap:
             self._drop(session, chunk_id)
             if session.connected:
                 session.deleting.add(chunk_id)
-                session.orders.delete.append(chunk_id)
+                session.order().delete.append(chunk_id)
 
     def _is_outdated(self, session: Session, chunk_id: int, report: Report) -> bool:
         """A vote or a writer's word can overtake a heartbeat, but a replica's state only moves forward."""
@@ -100,7 +100,7 @@ class ReplicaMap:
             self._whole[chunk_id] = (*self._whole.get(chunk_id, ()), session)
         if report.state in _UNFINISHED and chunk_id not in session.sealing and session.connected:
             session.sealing.add(chunk_id)
-            session.orders.seal.add(chunk_id=chunk_id, length=chunk.length)
+            session.order().seal.add(chunk_id=chunk_id, length=chunk.length)
 
     def _file_unknown(self, session: Session, chunk_id: int, report: Report, chunks: Chunks) -> None:
         if not chunks.has_tombstone(chunk_id):

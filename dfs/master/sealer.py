@@ -105,7 +105,7 @@ class Sealer:
             if chunk is None or not chunk.open_path:
                 return
             chain = self._fleet.chain(chunk)
-            awaited = {node for node in chain if node.is_up and node.name not in avoid}
+            awaited = {n for n in chain if (n.is_up or not n.has_reported) and n.name not in avoid}
         votes = self._collect_votes(chunk_id, chunk, chain, awaited)
         length = sealed_length(list(votes.values()), len(chunk.chain))
         assert length is not None

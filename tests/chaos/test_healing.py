@@ -36,7 +36,8 @@ def load(cluster):
                 client.write(f"/load/{index}", noise(2000, index))
                 log.append(b"%d\n" % index)
                 if stop.wait(0.05):
-                    return index + 1
+                    break
+        return index + 1
 
     with ThreadPoolExecutor() as pool:
         worker = pool.submit(work)

@@ -19,6 +19,8 @@ from dfs.master.state.store import Transaction
 from dfs.proto.master_pb2 import BatchReply, Mutation
 from dfs.proto.store_pb2 import Change, Operation, Outcome
 
+_TOO_LARGE = (lmdb.BadValsizeError, lmdb.TxnFullError)
+
 log = logging.getLogger(__name__)
 
 
@@ -50,9 +52,9 @@ def apply(transaction: Transaction, operation: Operation) -> Applied:
     except MustSeal as must_seal:
         applied.must_seal = must_seal
         return applied
-    except lmdb.Error:
-        raise
     except Exception as error:
+        if isinstance(error, lmdb.Error) and not isinstance(error, _TOO_LARGE):
+            raise  # The store is at fault, and not the operation.
         if not isinstance(error, RackwiseError | OSError):
             log.exception("an operation failed unexpectedly, and was undone")
         applied.outcome.failure.CopyFrom(to_failure(error))

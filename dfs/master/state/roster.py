@@ -8,7 +8,7 @@ from dfs.master.state.store import Transaction
 from dfs.proto.master_pb2 import NodeChange
 from dfs.proto.store_pb2 import Enrol, Node
 
-_NAME = re.compile(r"[^\s/]{1,100}")
+_NAME = re.compile(r"\S{1,100}")
 _MAX_MAINTENANCE_MS = 30 * 86_400_000
 
 
@@ -19,7 +19,7 @@ def all_nodes(view: Transaction) -> list[Node]:
 def enrol(edit: Edit, request: Enrol) -> None:
     new = request.registration
     if not (_NAME.fullmatch(new.node) and _NAME.fullmatch(new.rack)):
-        raise InvalidRequest("The name of a node or rack has up to 100 characters, and no space or `/`.")
+        raise InvalidRequest("The name of a node or rack has up to 100 characters, and no space.")
     if new.filesystem_id not in ("", edit.transaction.header.filesystem_id):
         raise Incompatible(
             f"The disks of {new.node} belong to the filesystem {new.filesystem_id}, but this master has "

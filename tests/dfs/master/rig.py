@@ -1,7 +1,7 @@
 """A real master, chunkservers and client in the test's process, with the test as network and clock.
 
-Bytes, votes and copies go over real sockets to disks that can lose what was not synced. Reports, orders and time
-move only when the test says so, which lets it stage any order of events.
+Bytes, votes and copies go over real sockets to disks that can lose what was not synced. Reports, orders and
+time move only when the test says so, which lets it stage any order of events.
 """
 
 import contextlib

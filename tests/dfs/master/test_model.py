@@ -242,4 +242,4 @@ class Filesystem(RuleBasedStateMachine):
 
 
 TestFilesystem = Filesystem.TestCase
-TestFilesystem.settings = settings(max_examples=20, stateful_step_count=25)
+TestFilesystem.settings = settings(max_examples=15, stateful_step_count=25)

@@ -4,7 +4,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dfs.master.placement import Placer, Site
+from dfs.master.placement import Placer, Site, surplus, zone_of
 
 
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=6), st.integers(1, 6), st.integers(0, 99))
@@ -24,3 +24,12 @@ def test_an_empty_node_is_preferred_but_not_swamped():
     placer = Placer(sites, random.Random(0))
     chosen = Counter(placer.chain(1)[0].name for _ in range(1000))
     assert 150 < chosen["0"] < 250 and chosen["9"] == 0
+
+
+@given(st.integers(1, 20), st.integers(0, 99))
+def test_replicas_go_to_different_zones_and_a_surplus_one_leaves_a_shared_zone(nodes_per_rack, seed):
+    racks = ["east/1", "east/2", "east/3", "west/1", "north/1"]
+    sites = [Site(f"{rack}-{index}", rack) for rack in racks for index in range(nodes_per_rack)]
+    chain = Placer(sites, random.Random(seed)).chain(4)
+    assert {zone_of(site.rack) for site in chain[:3]} == {"east", "west", "north"}
+    assert zone_of(surplus(chain).rack) == "east"

@@ -91,17 +91,37 @@ def test_a_file_that_can_never_be_sealed_can_still_be_removed(rig):
     assert (rig.namespace.exists("/log"), rig.stored_replicas()) == (False, 0)
 
 
-def test_bytes_that_only_some_replicas_have_are_cut(rig):
-    chunk_id, (head, _, tail) = open_log(rig)
+def append_without_the_tail(chunk_id, chain):
+    head, _, tail = chain
     tail.kill()
     batch = chunk_pb2.Append(writer=9, sequence=1, checksums=block_checksums(memoryview(b"extra")))
     with head.pool.connection(head.address) as connection:
         connection.send(chunk_pb2.Request(chunk_id=chunk_id, append=batch), b"extra")
         assert connection.receive(chunk_pb2.AppendReply).HasField("failure")
     wait_until(lambda: head.catalog.get(chunk_id).length > len(ACKNOWLEDGED))
-    tail.revive()
+
+
+def test_bytes_that_only_some_replicas_have_are_cut(rig):
+    chunk_id, chain = open_log(rig)
+    append_without_the_tail(chunk_id, chain)
+    chain[2].revive()
     assert seal(rig, chunk_id) == len(ACKNOWLEDGED)
     assert_identical(rig, chunk_id)
+
+
+def test_a_seal_that_a_restored_master_has_forgotten_still_stands(rig, tmp_path):
+    chunk_id, chain = open_log(rig)
+    rig.admin.backup(tmp_path / "backup")
+    append_without_the_tail(chunk_id, chain)
+    chain[1].kill()
+    rig.pass_time(5)
+    assert rig.read("/log") == ACKNOWLEDGED + b"extra"
+    rig.restart_master(from_backup=tmp_path / "backup", join=False)
+    for node in chain[1:]:
+        node.revive(join=False)
+    for node in chain:
+        node.join()
+    assert_identical(rig, chunk_id, ACKNOWLEDGED + b"extra")
 
 
 def test_a_stale_replica_that_returns_first_is_never_read_as_the_whole_chunk(rig):
