@@ -1,5 +1,7 @@
 """The `dfs` command. Each subcommand's module is imported only when it is called."""
 
+import re
+
 import click
 
 from dfs.commandline import Commands
@@ -31,6 +33,10 @@ class _Shell(Commands):
             if name == "help":
                 args = [*args[index + 1 :], "--help"]
                 return self.parse_args(ctx, args)
+            if re.fullmatch(r"-[A-Za-z]{2,}", argument):
+                ctx.fail(f"No such command {name!r}.")
+            if not argument.startswith("-") and args[index - 1] != "--connect-timeout":
+                break
         return super().parse_args(ctx, args)
 
 

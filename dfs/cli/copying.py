@@ -215,9 +215,8 @@ def sync(source: str, target: str, delete: bool, by_content: bool, dry_run: bool
         for verb, names in [("copy", [*plan.copy]), ("remove", plan.remove)]:
             sys.stdout.writelines(f"{verb} {shown(name)}\n" for name in names)
     else:
-        print(
-            f"{len(plan.copy)} copied ({format_size(length)}), {len(plan.remove)} removed, {plan.unchanged} unchanged"
-        )
+        copied = f"{len(plan.copy)} copied ({format_size(length)})"
+        print(f"{copied}, {len(plan.remove)} removed, {plan.unchanged} unchanged")
 
 
 @contextlib.contextmanager

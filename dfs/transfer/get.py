@@ -31,6 +31,7 @@ _SMALL_FILE_BYTES = MIB
 _FILES_A_ROUND = 4096
 # Past this many files, one sync of the whole local filesystem is quicker than one for each.
 _MOST_SINGLE_SYNCS = 64
+_DRAFT_PREFIX = ".rackwise-"
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
@@ -48,7 +49,8 @@ def get(
     if top is None:
         raise path_error(errno.ENOENT, source)
     if top.status.is_folder:
-        _get_tree(client, top.status.path, target, overwrite, preserve, meter)
+        with _blaming(target):
+            _get_tree(client, top.status.path, target, overwrite, preserve, meter)
     else:
         check_local_replaceable(target, False, overwrite)
         get_files(client, [(top, target)], overwrite=overwrite, preserve=preserve, meter=meter)
@@ -73,7 +75,8 @@ def get_files(
     while rounds:
         some = rounds.popleft()
         try:
-            _get_round(client, some, overwrite, preserve, meter)
+            with _blaming(some[0][1] if len(some) == 1 else some[0][1].parent):
+                _get_round(client, some, overwrite, preserve, meter)
         except (Corrupt, Conflict) as error:
             if on_error is None:
                 raise
@@ -107,7 +110,7 @@ def replacing(target: Path) -> Iterator[BinaryIO]:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = _draft_in(target.parent)
     try:
-        with draft.open("xb") as file:
+        with _blaming(target), draft.open("xb") as file:
             yield file
         _make_durable([str(draft)], [target.parent])
         draft.replace(target)
@@ -259,8 +262,19 @@ def _new_file(local: str, file: LocatedFile, preserve: bool) -> Iterator[int]:
         os.close(descriptor)
 
 
+@contextlib.contextmanager
+def _blaming(target: Path) -> Iterator[None]:
+    """A full disk names no file, and a draft's name means nothing to the user."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (error.filename is None or _DRAFT_PREFIX in str(error.filename)):
+            raise path_error(error.errno, str(target), error.strerror) from error
+        raise
+
+
 def _draft_in(folder: Path) -> Path:
-    return folder / f".rackwise-{secrets.token_hex(8)}.partial"
+    return folder / f"{_DRAFT_PREFIX}{secrets.token_hex(8)}.partial"
 
 
 def _make_durable(written: Sequence[str], folders: Iterable[Path]) -> None:

@@ -3,8 +3,9 @@ import json
 import os
 import signal
 import stat
+import subprocess
 
-from tests.commands import run
+from tests.commands import installed, run
 from tests.dfs.shared_cluster import AWKWARD_NAMES, CHUNK_BYTES, make_tree, noise, read_tree, running_dfs
 from tests.waiting import wait_until
 
@@ -99,6 +100,25 @@ def test_get_refuses_to_overwrite_and_writes_into_a_pipe_without_replacing_it(fs
     with running_dfs("get", "-f", f"{here}/a", tmp_path / "pipe"):
         assert (tmp_path / "pipe").read_bytes() == b"new"
     assert stat.S_ISFIFO((tmp_path / "pipe").stat().st_mode)
+
+
+def test_a_get_that_runs_out_of_room_names_its_target_and_keeps_the_old_file(fs, here, tmp_path):
+    fs.pipe(f"{here}/a", noise(8 * CHUNK_BYTES))
+    make_tree(tmp_path, {"a": b"old"})
+    limited = [
+        "sh",
+        "-c",
+        'ulimit -f 64; exec "$@"',
+        "sh",
+        installed("dfs"),
+        "get",
+        "-f",
+        f"{here}/a",
+        tmp_path,
+    ]
+    failed = subprocess.run(limited, capture_output=True, text=True)
+    assert (failed.returncode, failed.stderr) == (1, f"dfs get: {tmp_path}/a: File too large\n")
+    assert read_tree(tmp_path) == {"a": b"old"}
 
 
 def test_getmerge_joins_in_name_order(fs, here, tmp_path):

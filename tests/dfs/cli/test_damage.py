@@ -1,13 +1,14 @@
 import json
 
 import pytest
+import requests
 
 from tests.commands import run
-from tests.dfs.shared_cluster import CHUNK_BYTES, make_tree, noise, read_tree
+from tests.dfs.shared_cluster import CHUNK_BYTES, make_tree, noise, read_tree, running_dfs
 
 
 @pytest.mark.rackwise(racks=3, nodes_per_rack=1, chunk_size=CHUNK_BYTES, jobs=False)
-def test_a_get_that_cannot_finish_names_the_file_and_leaves_the_target_as_it_was(rackwise_cluster, tmp_path):
+def test_a_damaged_file_is_named_and_never_passed_off_as_whole(rackwise_cluster, tmp_path):
     fs, good, bad = rackwise_cluster.fs, noise(100), noise(6 * CHUNK_BYTES, seed=1)
     fs.pipe("/tree/good", good)
     fs.pipe("/tree/bad", bad)
@@ -21,5 +22,10 @@ def test_a_get_that_cannot_finish_names_the_file_and_leaves_the_target_as_it_was
     assert read_tree(tmp_path) == {"bad": b"old"}
     assert "/tree/bad" in run("dfs", "get", "-f", "/tree/*", tmp_path, status=1).stderr
     assert read_tree(tmp_path) == {"bad": b"old", "good": good}
+    with running_dfs("gateway", "--no-auth", "--port", 0) as gateway:
+        url = gateway.stdout.readline().decode().strip()
+        with pytest.raises(requests.exceptions.ChunkedEncodingError):
+            requests.get(f"{url}/webhdfs/v1/tree/bad?op=OPEN")
+        assert b"/tree/bad" in gateway.stderr.readline()
     health = json.loads(run("dfs", "fsck", "--verify", "--json", status=1).stdout)
     assert (health["corrupt"], {problem["path"] for problem in health["problems"]}) == (1, {"/tree/bad"})
