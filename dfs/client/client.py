@@ -63,7 +63,10 @@ class Client:
         self._disconnect()
 
     def open(self, file: str | LocatedFile) -> Reader:
-        """The file as it is now, whatever happens to its path later."""
+        """The file as it is now, whatever happens to its path later.
+
+        A `LocatedFile` of a range reads from its `status.extents_offset` on, as offset 0.
+        """
         located = self.namespace.locate(file) if isinstance(file, str) else file
         status = located.status
         return Reader(self._context, status.extents, located.chunks, status.path, status)
@@ -104,7 +107,7 @@ class Client:
     def write(self, path: str, data: Any, **options: Any) -> None:
         """A whole file, with the options of `create`. Small ones from concurrent threads share a chunk."""
         chosen = WriteOptions(**options)
-        if chosen.lease or memoryview(data).nbytes > PACKED_FILE_BYTES:
+        if chosen.lease or len(memoryview(data).cast("B")) > PACKED_FILE_BYTES:
             with FileWriter(self._context, path, chosen) as writer:
                 writer.write(data)
             return

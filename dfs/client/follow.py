@@ -1,4 +1,8 @@
-"""Reading a file as it grows, and on into the next file at its path when it is rotated."""
+"""Reading a file as it grows, and on into the next file at its path when it is rotated.
+
+A file is found only by its path. So at a rotation a follower gets the rest of the chunk that it last saw
+open, and misses any later chunk of the old file.
+"""
 
 import contextlib
 import time
