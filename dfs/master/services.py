@@ -175,6 +175,9 @@ class NodeService:
         report = pulse.replicas
         if not len(report.chunk_ids) == len(report.lengths) == len(report.states):
             raise InvalidRequest("The columns of a replica report differ in length.")
+        session = self._fleet.members.sessions.get(pulse.session)
+        if session and not session.node.record.labelled:
+            self._master.change_nodes(Operation(labelled_node=session.node.name))
         self._fleet.heartbeat(pulse)
         return Empty()
 

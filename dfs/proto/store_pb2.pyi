@@ -100,7 +100,7 @@ class Hold(_message.Message):
     def __init__(self, ttl_ms: _Optional[int] = ..., renewed_ms: _Optional[int] = ...) -> None: ...
 
 class Node(_message.Message):
-    __slots__ = ("name", "rack", "address", "disks", "draining", "maintenance_until_ms", "removed", "filling")
+    __slots__ = ("name", "rack", "address", "disks", "draining", "maintenance_until_ms", "removed", "filling", "labelled")
     NAME_FIELD_NUMBER: _ClassVar[int]
     RACK_FIELD_NUMBER: _ClassVar[int]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
@@ -109,6 +109,7 @@ class Node(_message.Message):
     MAINTENANCE_UNTIL_MS_FIELD_NUMBER: _ClassVar[int]
     REMOVED_FIELD_NUMBER: _ClassVar[int]
     FILLING_FIELD_NUMBER: _ClassVar[int]
+    LABELLED_FIELD_NUMBER: _ClassVar[int]
     name: str
     rack: str
     address: str
@@ -117,7 +118,8 @@ class Node(_message.Message):
     maintenance_until_ms: int
     removed: bool
     filling: bool
-    def __init__(self, name: _Optional[str] = ..., rack: _Optional[str] = ..., address: _Optional[str] = ..., disks: _Optional[_Iterable[str]] = ..., draining: _Optional[bool] = ..., maintenance_until_ms: _Optional[int] = ..., removed: _Optional[bool] = ..., filling: _Optional[bool] = ...) -> None: ...
+    labelled: bool
+    def __init__(self, name: _Optional[str] = ..., rack: _Optional[str] = ..., address: _Optional[str] = ..., disks: _Optional[_Iterable[str]] = ..., draining: _Optional[bool] = ..., maintenance_until_ms: _Optional[int] = ..., removed: _Optional[bool] = ..., filling: _Optional[bool] = ..., labelled: _Optional[bool] = ...) -> None: ...
 
 class Outcome(_message.Message):
     __slots__ = ("time_ms", "failure", "reply")
@@ -130,7 +132,7 @@ class Outcome(_message.Message):
     def __init__(self, time_ms: _Optional[int] = ..., failure: _Optional[_Union[_wire_pb2.Failure, _Mapping]] = ..., reply: _Optional[bytes] = ...) -> None: ...
 
 class Operation(_message.Message):
-    __slots__ = ("time_ms", "request_id", "replication", "start", "change", "allocate", "attach", "seal", "lease", "enrol", "node_change", "balanced", "collect", "resolve_orphans", "restored", "resume_collection")
+    __slots__ = ("time_ms", "request_id", "replication", "start", "change", "allocate", "attach", "seal", "lease", "enrol", "node_change", "balanced", "collect", "resolve_orphans", "restored", "resume_collection", "labelled_node")
     TIME_MS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     REPLICATION_FIELD_NUMBER: _ClassVar[int]
@@ -147,6 +149,7 @@ class Operation(_message.Message):
     RESOLVE_ORPHANS_FIELD_NUMBER: _ClassVar[int]
     RESTORED_FIELD_NUMBER: _ClassVar[int]
     RESUME_COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    LABELLED_NODE_FIELD_NUMBER: _ClassVar[int]
     time_ms: int
     request_id: bytes
     replication: int
@@ -163,7 +166,8 @@ class Operation(_message.Message):
     resolve_orphans: ResolveOrphans
     restored: _wire_pb2.Empty
     resume_collection: _wire_pb2.Empty
-    def __init__(self, time_ms: _Optional[int] = ..., request_id: _Optional[bytes] = ..., replication: _Optional[int] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., change: _Optional[_Union[Change, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ..., seal: _Optional[_Union[Seal, _Mapping]] = ..., lease: _Optional[_Union[_master_pb2.LeaseRequest, _Mapping]] = ..., enrol: _Optional[_Union[Enrol, _Mapping]] = ..., node_change: _Optional[_Union[_master_pb2.NodeChange, _Mapping]] = ..., balanced: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., resolve_orphans: _Optional[_Union[ResolveOrphans, _Mapping]] = ..., restored: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., resume_collection: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ...) -> None: ...
+    labelled_node: str
+    def __init__(self, time_ms: _Optional[int] = ..., request_id: _Optional[bytes] = ..., replication: _Optional[int] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., change: _Optional[_Union[Change, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ..., seal: _Optional[_Union[Seal, _Mapping]] = ..., lease: _Optional[_Union[_master_pb2.LeaseRequest, _Mapping]] = ..., enrol: _Optional[_Union[Enrol, _Mapping]] = ..., node_change: _Optional[_Union[_master_pb2.NodeChange, _Mapping]] = ..., balanced: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., resolve_orphans: _Optional[_Union[ResolveOrphans, _Mapping]] = ..., restored: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., resume_collection: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., labelled_node: _Optional[str] = ...) -> None: ...
 
 class Start(_message.Message):
     __slots__ = ("filesystem_id", "owner")

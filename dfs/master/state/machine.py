@@ -133,6 +133,7 @@ _HANDLERS: dict[str, Callable[[Edit, Any], Message | None]] = {
     "lease": leases.change,
     "enrol": roster.enrol,
     "node_change": roster.change,
+    "labelled_node": roster.mark_labelled,
     "balanced": roster.mark_balanced,
     "collect": collector.collect,
     "resolve_orphans": lifecycle.resolve_orphans,

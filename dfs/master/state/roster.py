@@ -33,6 +33,11 @@ def enrol(edit: Edit, request: Enrol) -> None:
         )
     if node.removed:
         node = Node(name=new.node)
+    if node.labelled and not new.filesystem_id:
+        raise Incompatible(
+            f"{new.node} has belonged to this filesystem, but now all of its folders are empty. Mount its disks; "
+            f"or, if they are lost, run `cluster remove-node {new.node}` and add it as a new node."
+        )
     disks = [disk.path for disk in new.disks if not disk.failed]
     if request.gained_room or not new.filesystem_id or not set(disks) <= set(node.disks):
         node.filling = node.filling or edit.transaction.count("chunks") > 0
@@ -60,6 +65,12 @@ def change(edit: Edit, request: NodeChange) -> None:
         case NodeChange.REMOVE:
             node.removed = True
     _save(edit, node)
+
+
+def mark_labelled(edit: Edit, name: str) -> None:
+    if node := _stored(edit.transaction, name):
+        node.labelled = True
+        _save(edit, node)
 
 
 def mark_balanced(edit: Edit, _: object) -> None:

@@ -31,6 +31,18 @@ def test_an_empty_master_refuses_the_nodes_and_deletes_nothing(rig):
     assert rig.stored_replicas() == 3
 
 
+def test_a_known_node_on_empty_mount_points_is_refused_until_it_is_removed(wide_rig):
+    node = wide_rig["node-0-0"]
+    node.kill()
+    wide_rig.restart_master()
+    node.filesystem_id = ""
+    with pytest.raises(Incompatible, match="Mount its disks"):
+        node.revive()
+    wide_rig.admin.remove_node(node.node)
+    node.join()
+    assert [status.state for status in wide_rig.admin.status().nodes] == ["up"] * 6
+
+
 def test_after_a_restore_nothing_is_deleted_until_it_is_confirmed(rig, saved):
     rig.client.write("/old", b"old")
     rig.client.write("/rescued", b"in the trash at the backup")
