@@ -15,6 +15,7 @@ from dfs.client import Client
 from dfs.errors import InvalidRequest, Unavailable, path_error
 from dfs.metrics.paced import Paced
 from dfs.net.rpc import RpcClient
+from dfs.proto import master_pb2
 from dfs.proto.wire_pb2 import Empty
 from dfs.settings import Settings
 from mapred.client import JobHandle

@@ -82,7 +82,7 @@ function spaceFigure(nodes) {
 }
 
 function repairFigure({ filesystem, health }) {
-  if (!health) return figure("Repair", "–", "", meter(1), "not known");
+  if (!health) return figure("Repair", "–", "", meter(1), filesystem ? "counting…" : "not known");
   const { endangered, most_endangered: most, chunks } = health;
   if (!endangered) {
     const note = filesystem.rebalancing ? "evening out the nodes" : `${number(filesystem.copies_ordered)} copies made so far`;
