@@ -31,9 +31,9 @@ class Phase:
         self._task = task
         self._name = name
         self._step = job.steps()[task.spec.step]
-        described = self._step.description(task.spec.step)[name]
-        self.command = shlex.split(described.get("command", ""))
-        self._pre_filter = shlex.split(described.get("pre_filter", ""))
+        described = self._step.describe(name)
+        self.command = shlex.split(described["command"]) if "command" in described else []
+        self._pre_filter = shlex.split(described["pre_filter"]) if "pre_filter" in described else []
         self.function: Callable[[Any, Any], Any] = self._step[name]
         if not self.command:
             self._read, self.write = job.pick_protocols(task.spec.step, name)

@@ -120,7 +120,7 @@ def _checked_steps(job: MRJob) -> list[MRStep]:
         raise InvalidRequest(f"{type(job).__name__}.steps() must return a list of MRStep")
     if not 0 < len(steps) <= MAX_STEPS:
         raise InvalidRequest(
-            f"{type(job).__name__} has {len(steps)} steps; it needs 1 to {MAX_STEPS}, with a mapper or reducer"
+            f"{type(job).__name__} has {len(steps)} steps; give it 1 to {MAX_STEPS}, of mappers or reducers"
         )
     if any(step["mapper_raw"] for step in steps[1:]):
         raise InvalidRequest("only a job's first step can have a mapper_raw")

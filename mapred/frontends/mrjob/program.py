@@ -19,7 +19,7 @@ from mapred.frontends.streaming.feeds import Feeder
 from mapred.frontends.streaming.jobconf import JobConf
 from mapred.frontends.streaming.lines import as_block, cut, rejoin
 from mapred.frontends.streaming.ordering import KeyOrder, as_pairs
-from mapred.frontends.streaming.process import block_bytes, run_command
+from mapred.frontends.streaming.process import block_bytes, make_shipped_files_executable, run_command
 from mapred.proto.task_pb2 import MAP
 from mapred.task import grouping
 from mapred.task.collect import Results
@@ -39,6 +39,7 @@ class MRJobProgram(Program):
         self.environment = TaskEnvironment()
         self._job_class: type[MRJob] | None = None
         supply_mrjob()
+        make_shipped_files_executable()
 
     def step(self, task: Task) -> Step:
         self.environment.enter_task(task, self.recipe.step_settings[task.spec.step])
@@ -67,9 +68,10 @@ class MRJobStep(Step):
         self._program = program
         self._plan = task.plan.steps[task.spec.step]
         self._conf = JobConf(program.recipe.step_settings[task.spec.step])
-        self._unused_jobs: dict[str, MRJob] = {}
         self._is_combined = False
-        job = self._new_job("mapper" if task.spec.phase == MAP else "reducer")
+        first_phase = "mapper" if task.spec.phase == MAP else "reducer"
+        job = program.new_job(task, first_phase)
+        self._unused_jobs = {first_phase: job}
         self._step = job.steps()[task.spec.step]
         self._phases = self._step.description(task.spec.step)
         self.sorts_values = bool(job.sort_values()) and not self._conf.shapes_shuffle
@@ -119,7 +121,7 @@ class MRJobStep(Step):
 
     def _new_job(self, phase: str) -> MRJob:
         """Each run of a phase has its own. Parsing options costs more than a small file, so we may copy."""
-        job = self._unused_jobs.get(phase) or self._program.new_job(self._task, phase)
+        job = self._unused_jobs.pop(phase, None) or self._program.new_job(self._task, phase)
         if type(job).__init__ is MRJob.__init__ and type(job).load_args is MRJob.load_args:
             self._unused_jobs[phase] = job
             return copy.copy(job)

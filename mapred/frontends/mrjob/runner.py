@@ -3,17 +3,32 @@
 import os
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 from dfs.transfer.urls import is_filesystem_url
 from dfs.units import MIB
+from mapred.formats.compression import compression_of, decompress
+from mapred.formats.source import read_range
 from mapred.frontends.mrjob.api.job import MRJob
 from mapred.frontends.mrjob.api.step import StepFailedException
 from mapred.frontends.mrjob.planning import DriverRequest
 from mapred.frontends.mrjob.refusals import refuse_removed_name
 from mapred.frontends.streaming.planning import open_location
 from mapred.task import loader
+
+
+@dataclass
+class _Part:
+    """A file of the result, as a `formats.Source`."""
+
+    filesystem: Any
+    path: str
+    size: int
+
+    def read(self, offset: int, length: int) -> bytes:
+        return bytes(self.filesystem.cat_file(self.path, offset, offset + length))
 
 
 class Runner:
@@ -58,8 +73,9 @@ class Runner:
         filesystem, folder = open_location(self._output)
         for path in sorted(filesystem.ls(folder, detail=False)):
             if os.path.basename(path).startswith("part-"):
-                with filesystem.open(path, "rb", compression="infer") as part:
-                    yield from iter(lambda: part.read(MIB), b"")
+                part = _Part(filesystem, path, filesystem.size(path))
+                chunks = decompress(part) if compression_of(path) else read_range(part, 0, part.size, MIB)
+                yield from filter(None, chunks)
                 yield b""
 
     def counters(self) -> list[dict[str, dict[str, int]]]:

@@ -49,7 +49,14 @@ def run_script(script: Path, arguments: Sequence[str]) -> None:
     main = sys.modules["__main__"] = ModuleType("__main__")
     main.__file__ = os.path.abspath(script)
     sys.argv = [str(script), *arguments]
-    exec(compile(parse_script(script.read_bytes(), str(script)), main.__file__, "exec"), vars(main))
+    try:
+        exec(compile(parse_script(script.read_bytes(), str(script)), main.__file__, "exec"), vars(main))
+    except ModuleNotFoundError as error:
+        if not str(error.name).startswith("mrjob."):
+            raise
+        raise InvalidRequest(
+            f"{script} imports {error.name}, and Rackwise has only mrjob.{', .'.join(_MODULES)}"
+        ) from None
 
 
 def find_job(script: Path, arguments: Sequence[str]) -> JobFound:

@@ -39,6 +39,12 @@ def block_bytes(task: Task) -> int:
     return min(MIB, task.plan.memory_bytes // 16)
 
 
+def make_shipped_files_executable() -> None:
+    for shipped in os.scandir():
+        if shipped.is_file(follow_symlinks=False):
+            os.chmod(shipped, 0o755)
+
+
 def run_command(
     task: Task, words: Sequence[str], blocks: Iterable[Block], *, check: bool = True
 ) -> Iterator[bytes]:
@@ -125,10 +131,10 @@ def _whole_lines(task: Task, words: Sequence[str], chunks: Iterable[bytes]) -> I
     limit_bytes, enough_bytes = max_record_bytes(task.plan.inputs[0].spec), block_bytes(task)
     held = bytearray()
     for chunk in chunks:
+        task.report_progress()
         held += chunk
         if len(held) < enough_bytes:
             continue
-        task.report_progress()
         if end := held.rfind(b"\n", len(held) - len(chunk)) + 1:
             block = bytes(memoryview(held)[:end])
             del held[:end]

@@ -1,6 +1,5 @@
 """A Streaming job's one step."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from mapred.frontends.streaming import AGGREGATE, StreamingJob, aggregate
@@ -9,7 +8,7 @@ from mapred.frontends.streaming.feeds import Feeder
 from mapred.frontends.streaming.jobconf import JobConf
 from mapred.frontends.streaming.lines import as_block, cut, split_lines
 from mapred.frontends.streaming.ordering import KeyOrder, as_pairs
-from mapred.frontends.streaming.process import block_bytes, run_command
+from mapred.frontends.streaming.process import block_bytes, make_shipped_files_executable, run_command
 from mapred.task.context import Task
 from mapred.task.inputs import MapInput
 from mapred.task.program import Pairs, Program, Rows, Step
@@ -19,9 +18,7 @@ class StreamingProgram(Program):
     def __init__(self, job: StreamingJob) -> None:
         self._job = job
         self._environment = TaskEnvironment()
-        for shipped in os.scandir():
-            if shipped.is_file():
-                os.chmod(shipped, 0o755)
+        make_shipped_files_executable()
 
     def step(self, task: Task) -> Step:
         self._environment.enter_task(task, self._job.settings)

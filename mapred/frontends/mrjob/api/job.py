@@ -82,11 +82,11 @@ class MRJob:
         """By default, one step of the methods that the job defines."""
         if hasattr(type(self), "spark"):
             SparkStep()
-        methods = {name: getattr(self, name) for name in TASK_NAMES}
+        undefined = self._undefined
         tasks = {
             name: method() if name.endswith(("_cmd", "_pre_filter")) else method
-            for name, method in methods.items()
-            if getattr(method, "__func__", None) is not MRJob._undefined
+            for name in TASK_NAMES
+            if (method := getattr(self, name)) != undefined
         }
         return [MRStep(**tasks)] if tasks else []
 
@@ -129,7 +129,8 @@ class MRJob:
             self.rackwise_file_arguments.append(path)
             return self.rackwise_shipped.get(path, path)
 
-        return self.arg_parser.add_argument(*args, **kwargs | {"type": locate})
+        kwargs["type"] = locate
+        return self.arg_parser.add_argument(*args, **kwargs)
 
     def pass_arg_through(self, opt_str: str) -> None:
         """There is nothing to do, since tasks see every option."""
@@ -154,7 +155,7 @@ class MRJob:
             (number, phase)
             for number, step in enumerate(self.steps())
             for phase in ("mapper", "reducer")
-            if step.description(number).get(phase, {}).get("type") == "script"
+            if step.runs(phase, number) and not step[f"{phase}_cmd"]
         ]
         place = step_num, "mapper" if step_type == "combiner" else step_type
         if place not in in_python:

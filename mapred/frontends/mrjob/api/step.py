@@ -11,6 +11,7 @@ TASK_NAMES = (
     *(phase + part for phase in PHASES for part in ("", "_init", "_final", "_cmd", "_pre_filter")),
     "mapper_raw",
 )
+_NOTHING_GIVEN: dict[str, Any] = dict.fromkeys((*TASK_NAMES, "jobconf"))
 # Placeholders in the arguments of steps that are refused.
 INPUT, OUTPUT, GENERIC_ARGS = "<input>", "<output>", "<generic args>"
 
@@ -36,21 +37,22 @@ class MRStep:
     """A mapper, a combiner and a reducer, of which any may be missing, named as MRJob's methods are."""
 
     def __init__(self, **kwargs: Any) -> None:
-        for name in kwargs.keys() - {*TASK_NAMES, "jobconf"}:
-            raise TypeError(f"MRStep() got an unexpected keyword argument {name!r}")
+        if unknown := kwargs.keys() - _NOTHING_GIVEN.keys():
+            raise TypeError(f"MRStep() got an unexpected keyword argument {min(unknown)!r}")
         if kwargs.keys() <= {"jobconf"}:
             raise ValueError("Step has no mappers and no reducers")
-        given = [name for name in TASK_NAMES if kwargs.get(name)]
+        given = [name for name, task in kwargs.items() if task and name != "jobconf"]
         for name in given:
             phase = name.partition("_")[0]
             if f"{phase}_cmd" in given and name != f"{phase}_cmd":
                 raise ValueError(f"Can't specify both {phase}_cmd and {name}")
             if "mapper_raw" in given and name in ("mapper", "mapper_pre_filter"):
                 raise ValueError(f"Can't specify both mapper_raw and {name}")
-        self._steps = dict.fromkeys((*TASK_NAMES, "jobconf")) | kwargs
-        self.has_explicit_mapper, self.has_explicit_combiner, self.has_explicit_reducer = (
-            any(name.startswith(phase) for name in given) for phase in PHASES
-        )
+        self._steps = _NOTHING_GIVEN | kwargs
+        phases = {name.partition("_")[0] for name in given}
+        self.has_explicit_mapper = "mapper" in phases
+        self.has_explicit_combiner = "combiner" in phases
+        self.has_explicit_reducer = "reducer" in phases
 
     def __getitem__(self, name: str) -> Any:
         if name == "mapper":
@@ -65,17 +67,19 @@ class MRStep:
     def __repr__(self) -> str:
         return f"MRStep({', '.join(f'{name}={task!r}' for name, task in self._steps.items() if task)})"
 
+    def runs(self, phase: str, step_num: int) -> bool:
+        """Only a later step with nothing but a reducer has no mapper."""
+        if phase == "mapper":
+            return step_num == 0 or self.has_explicit_mapper or self.has_explicit_combiner
+        return self.has_explicit_combiner if phase == "combiner" else self.has_explicit_reducer
+
     def description(self, step_num: int = 0) -> dict[str, Any]:
-        """The phases that run. Only a later step with nothing but a reducer has no mapper."""
-        has_mapper = step_num == 0 or self.has_explicit_mapper or self.has_explicit_combiner
-        present = zip(
-            PHASES, (has_mapper, self.has_explicit_combiner, self.has_explicit_reducer), strict=True
-        )
-        described = {"type": "streaming"} | {phase: self._describe(phase) for phase, runs in present if runs}
+        phases = {phase: self.describe(phase) for phase in PHASES if self.runs(phase, step_num)}
+        described = {"type": "streaming", **phases}
         extras = {"input_manifest": bool(self["mapper_raw"]), "jobconf": self["jobconf"]}
         return described | {name: value for name, value in extras.items() if value}
 
-    def _describe(self, phase: str) -> dict[str, str]:
+    def describe(self, phase: str) -> dict[str, str]:
         if command := self[f"{phase}_cmd"]:
             return {"type": "command", "command": _as_text(command)}
         if pre_filter := self[f"{phase}_pre_filter"]:

@@ -21,12 +21,13 @@ EXPRESSIONS = [
     "list(util.to_lines([b'a\\nb', b'c', b'', b'd\\n\\n', b'e']))",
     "util.safeeval('[range(2), set([1]), None]')",
     "py2.PY2, py2.string_types, py2.integer_types, py2.to_unicode(b'\\xe9'), py2.xrange(2)",
-    "step.MRStep(mapper=len, combiner_cmd=['a', 'b c'], reducer_pre_filter='x', jobconf={'a': 1}).description()",
+    "step.MRStep(mapper=len, combiner_cmd=['a', 'b c'], jobconf={'a': 1}).description()",
+    "step.MRStep(reducer_pre_filter='x').description()",
     "step.MRStep(reducer=len).description(1), step.MRStep(mapper=len)['reducer']",
     "step.MRStep(mapper=len, mapper_cmd='cat')",
     "step.MRStep()",
     "list(job.MRJob([]).parse_output([b'1\\t[2]\\n\"a\"', b'\\tnull\\n']))",
-    "list(type('Raw', (job.MRJob,), {'OUTPUT_PROTOCOL': protocol.RawProtocol})([]).parse_output([b'a\\tb\\n']))",
+    "[*type('', (job.MRJob,), {'OUTPUT_PROTOCOL': protocol.RawProtocol})([]).parse_output([b'a\\n'])]",
     "job.MRJob([]).increment_counter('a', 'b', 1.5)",
 ]
 

@@ -29,11 +29,13 @@ def by_count(self, word, count):
 def first(self, count, words):
     yield count, min(words)
 def steps(self):
-    return [MRStep(mapper=self.mapper, reducer=self.reducer), MRStep(mapper=self.by_count, reducer=self.first)]
+    count = MRStep(mapper=self.mapper, reducer=self.reducer)
+    return [count, MRStep(mapper=self.by_count, reducer=self.first)]
 """
 DRIVER = """
 from job import Job
-job = Job(["--no-conf", "text"])
+compress = "-Dmapred.output.compress=true", "-Dmapred.output.compression.codec=ZStandardCodec"
+job = Job(["--no-conf", "text", *compress])
 with job.make_runner() as runner:
     runner.run()
     print(list(job.parse_output(runner.cat_output())), runner.counters())

@@ -106,6 +106,7 @@ def test_the_script_chooses_the_class_and_may_set_globals_first(capsys):
         ("def reducer(self, k, v): return xrange(2)", "xrange is Python 2"),
         ("def spark(self, a, b): pass", "SparkStep"),
         ("def steps(self):\n    from mrjob.step import JarStep\n    return [JarStep('a.jar')]", "JarStep"),
+        ("import mrjob.emr", r"imports mrjob\.emr"),
         ("def steps(self): return []", "0 steps"),
         ("def map_pairs(self, pairs, step_num=0): pass", "overrides map_pairs"),
         ("HADOOP_OUTPUT_FORMAT = 'nicknack.MultipleValueOutputFormat'", "MultipleValueOutputFormat"),

@@ -22,7 +22,8 @@ def test_word_count_with_shipped_scripts_and_several_reducers(small_cluster, tmp
     text = Path(os.__file__).read_bytes() * 4
     small_cluster.fs.pipe({f"{home_folder()}/books/a": text, "/lib/sum.sh": f"#!/bin/sh\n{SUM}".encode()})
     (tmp_path / "map.sh").write_text(
-        """awk '{for (i = 1; i <= NF; i++) print $i "\t1"} END {print "reporter:counter:in,lines," NR | "cat >&2"}'"""
+        """awk '{for (i = 1; i <= NF; i++) print $i "\t1"}
+        END {print "reporter:counter:in,lines," NR | "cat >&2"}'"""
     )
     run(
         *(
