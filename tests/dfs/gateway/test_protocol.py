@@ -5,6 +5,10 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 
+from cluster.certificates import Authority
+from dfs.gateway import Gateway
+from dfs.settings import TlsFiles
+from dfs.web.server import WebServer
 from tests.commands import run
 from tests.dfs.shared_cluster import CHUNK_BYTES, noise, running_dfs
 from tests.waiting import wait_until
@@ -118,3 +122,13 @@ def test_hadoops_own_client_gets_what_it_needs(ask):
         "trashInterval": 0,
     }
     assert "Content-Type" not in defaults.headers
+
+
+def test_with_certificates_both_steps_are_https(cluster, fs, here, tmp_path):
+    fs.pipe(f"{here}/a", b"private")
+    tls = TlsFiles(tmp_path / "host")
+    Authority(tmp_path / "authority").issue(tls, "gateway", ["127.0.0.1"])
+    with WebServer(Gateway(cluster.client, None), "127.0.0.1", 0, tls) as server:
+        opened = requests.get(f"{server.url}/webhdfs/v1{here}/a?op=OPEN", verify=str(tls.authority))
+    assert opened.content == b"private"
+    assert [urlsplit(step.url).scheme for step in [*opened.history, opened]] == ["https", "https"]
