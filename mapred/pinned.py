@@ -48,14 +48,15 @@ def pinned_files(namespace: Namespace, roots: Sequence[InputRoot]) -> Iterator[P
 def _files_under(namespace: Namespace, root: InputRoot) -> Iterator[PinnedFile]:
     stored_length, shown, index = len(root.stored), root.shown.removesuffix("/"), root.input
     for file in namespace.walk_located(root.stored):
-        relative = file.status.path[stored_length:]
-        if not file.status.is_folder and not is_hidden(relative):
+        status = file.status
+        relative = status.path[stored_length:]
+        if not status.is_folder and not is_hidden(relative):
             yield _whole(file, shown + relative, index)
 
 
 def _whole(file: LocatedFile, shown: str, index: int) -> PinnedFile:
     status = file.status
-    return PinnedFile(shown, index, status.path, 0, status.length, status.extents, file.chunks)
+    return PinnedFile(shown, index, status.path, 0, status.length, status.extents[:], file.chunks)
 
 
 class ExtentIndex:

@@ -1,5 +1,6 @@
 """The job master daemon: `python -m mapred.master`."""
 
+import gc
 import threading
 
 from dfs.daemon import Daemon, daemon_arguments
@@ -11,6 +12,9 @@ from mapred.proto import jobs_pb2
 
 
 def main() -> None:
+    # Planning makes a few tuples for each input file, and no cycles, so frequent collections only slow it.
+    gc.freeze()
+    gc.set_threshold(100_000)
     with Daemon(daemon_arguments("Schedules MapReduce jobs on the workers.").parse_args()) as daemon:
         service = JobMasterService(daemon.name)
         handlers = {jobs_pb2.DESCRIPTOR.services_by_name["JobMaster"]: service}

@@ -21,6 +21,7 @@ class StepInput:
 
     def for_splitting(self, plan: JobPlan, step: int) -> list[InputFile]:
         places: dict[int, tuple[Place, ...]] = {}
+        inputs = list(plan.inputs)
         described = []
         for file in self._files:
             extents = []
@@ -30,7 +31,9 @@ class StepInput:
                     replicas = file.chunks[chunk_id].replicas
                     places[chunk_id] = tuple(Place(replica.node, replica.rack) for replica in replicas)
                 extents.append(InputExtent(extent.length, places[chunk_id]))
-            described.append(InputFile(extents, splittable=step > 0 or _can_split(plan, file)))
+            its_input = inputs[file.input]
+            splittable = step > 0 or (not its_input.whole_files and can_split(its_input.spec, file.shown))
+            described.append(InputFile(extents, splittable))
         return described
 
     def assign(self, pieces: Sequence[Piece], assignment: pb.Assignment) -> None:
@@ -65,11 +68,6 @@ class StepInput:
         return pb.Locator(
             stored=file.stored, stored_offset=file.stored_offset, extents=extents, extents_offset=start
         )
-
-
-def _can_split(plan: JobPlan, file: PinnedFile) -> bool:
-    its_input = plan.inputs[file.input]
-    return not its_input.whole_files and can_split(its_input.spec, file.shown)
 
 
 def split_record(split: Split) -> pb.SplitRecord:

@@ -18,6 +18,7 @@ from mapred.scheduler.attempts import Attempts
 from mapred.scheduler.events import JobAdded, JournalEntry, MapsPlanned, ReducesPlanned
 from mapred.scheduler.facts import AttemptCounts, JobStatus, Locality, Phase, PhaseStatus, TaskId, Winner
 from mapred.scheduler.instructions import DropRuns, PlanMaps, PlanReduces
+from mapred.scheduler.locality import SMALL_SPLIT_BYTES
 from mapred.scheduler.stage import Stage
 from mapred.scheduler.tasks import Task, TaskState
 
@@ -113,8 +114,7 @@ class Job:
         elif isinstance(entry, MapsPlanned):
             self._add_maps(entry)
         else:
-            tasks = [Task(self._task_id(Phase.REDUCE, n), size) for n, size in enumerate(entry.sizes_bytes)]
-            self.reduces = Stage(self.step, Phase.REDUCE, tasks, entry.plan, self._attempts)
+            self._add_reduces(entry)
         last = self.reduces if self.settings.has_reduce[self.step] else self.maps
         if last and last.done:
             self._finish_step(last)
@@ -164,6 +164,14 @@ class Job:
             nodes, racks = (split.nodes, split.racks) if self.settings.locality else ((), ())
             tasks.append(Task(self._task_id(Phase.MAP, number), split.size_bytes, split, nodes, racks))
         self.maps = Stage(self.step, Phase.MAP, tasks, planned.plan, self._attempts)
+
+    def _add_reduces(self, planned: ReducesPlanned) -> None:
+        tasks = [Task(self._task_id(Phase.REDUCE, n), size) for n, size in enumerate(planned.sizes_bytes)]
+        if len(tasks) == 1 and tasks[0].size_bytes <= SMALL_SPLIT_BYTES:
+            # A small job's time goes on starting processes, and a worker that ran its maps has a warm one.
+            warm = [name for name in self._runs_on if name in self._attempts.pool.free]
+            tasks[0].nodes = tuple(warm[:1])
+        self.reduces = Stage(self.step, Phase.REDUCE, tasks, planned.plan, self._attempts)
 
     def _crown(self, winner: Winner) -> None:
         stage = self.stage_of(winner.task)

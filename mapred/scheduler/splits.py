@@ -7,6 +7,7 @@ which records belong to a range is the input format's business.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 from dfs.units import MIB
@@ -16,7 +17,9 @@ MIN_SPLIT_BYTES = MIB
 # From this size on, a split ends rather than take in bytes that lie on other nodes.
 WORTH_LOCALITY_BYTES = 8 * MIB
 # Bounds the message that describes a task, however small the files are.
-MAX_SPLIT_PIECES = 2000
+MAX_SPLIT_PIECES = 4000
+
+_LENGTH, _REPLICAS = attrgetter("length_bytes"), attrgetter("replicas")
 
 
 class Place(NamedTuple):
@@ -74,8 +77,8 @@ def plan_splits(files: Sequence[InputFile], slots: int, max_split_bytes: int = 6
 
 
 def _cut(index: int, file: InputFile, target_bytes: int) -> Iterator[_Part]:
-    size_bytes = sum(extent.length_bytes for extent in file.extents)
-    if not file.splittable or not size_bytes:
+    size_bytes = sum(map(_LENGTH, file.extents))
+    if not file.splittable or not size_bytes or (size_bytes <= target_bytes and len(file.extents) == 1):
         yield _Part(Piece(index, 0, size_bytes), file.extents)
         return
     offset = 0
@@ -90,10 +93,10 @@ def _cut(index: int, file: InputFile, target_bytes: int) -> Iterator[_Part]:
 def _pack(parts: Iterable[_Part], target_bytes: int) -> Iterator[list[_Part]]:
     group: list[_Part] = []
     group_bytes = 0
-    holders: set[Place] = set()
+    holders: frozenset[Place] = frozenset()
     for part in parts:
         size_bytes = part.piece.end - part.piece.start
-        places = {place for extent in part.extents for place in extent.replicas}
+        places = frozenset().union(*map(_REPLICAS, part.extents))
         too_large = group_bytes + size_bytes > target_bytes
         elsewhere = group_bytes >= WORTH_LOCALITY_BYTES and holders.isdisjoint(places)
         too_many = bool(group) and part.piece.file - group[0].piece.file >= MAX_SPLIT_PIECES
@@ -120,11 +123,14 @@ def _join(parts: Sequence[_Part]) -> Split:
 
 def _place(pieces: Iterable[Piece], extents: Iterable[InputExtent]) -> Split:
     """The split of `pieces`, whose bytes are `extents`."""
+    # Thousands of small files lie on the same few sets of nodes.
+    by_replicas: dict[tuple[Place, ...], int] = {}
+    for length_bytes, replicas in extents:
+        by_replicas[replicas] = by_replicas.get(replicas, 0) + length_bytes
     node_bytes: Counter[str] = Counter()
     rack_bytes: Counter[str] = Counter()
-    total_bytes = 0
-    for length_bytes, replicas in extents:
-        total_bytes += length_bytes
+    total_bytes = sum(by_replicas.values())
+    for replicas, length_bytes in by_replicas.items():
         for place in replicas:
             node_bytes[place.node] += length_bytes
         for rack in dict.fromkeys(place.rack for place in replicas):

@@ -20,7 +20,7 @@ class Task:
     id: TaskId
     size_bytes: int
     split: Split | None = None
-    # Where it would best run. Empty for a reduce, and with locality off.
+    # Where it would best run. Empty for most reduces, and with locality off.
     nodes: tuple[str, ...] = ()
     racks: tuple[str, ...] = ()
     state: TaskState = TaskState.IDLE

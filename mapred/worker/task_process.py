@@ -1,5 +1,6 @@
 """The life of a task process: it learns its job, then runs the attempts that its worker sends."""
 
+import codecs
 import contextlib
 import faulthandler
 import fcntl
@@ -22,6 +23,7 @@ from mapred.worker.vitals import Vitals
 
 
 def preload() -> None:
+    codecs.lookup("cp437")  # for the names in the bundle
     execution.preload()
     assert "grpc" not in sys.modules, "gRPC does not survive a fork"
 
