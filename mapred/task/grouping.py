@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from mapred.task.collect import Results
 from mapred.task.columns import Codec, Indices, concatenate, to_python
+from mapred.task.counting import count_keys
 from mapred.task.inputs import apply
 from mapred.task.program import Pairs, Rows
 from mapred.task.sorting import group_starts, order_of_codes
@@ -33,19 +34,25 @@ def join_pairs(buffer: Sequence[Pairs], key_codec: Codec, value_codec: Codec) ->
     return Pairs(keys, values)
 
 
-@dataclass(frozen=True)
 class Groups:
-    """The groups of a map's buffer, numbered in order of first appearance."""
+    """The groups of a map's buffer."""
 
-    codes: Indices
-    """The group of each pair."""
-    keys: pa.Array
-    """Each group's key, as it was first yielded."""
+    def __init__(self, codes: Indices | None, keys: pa.Array, sizes: Indices | None = None) -> None:
+        self.keys = keys
+        """Each group's key, as it was first yielded."""
+        self._codes = codes
+        self._sizes = sizes
 
     @classmethod
-    def of(cls, keys: pa.Array, encode: Callable[[pa.Array], pa.Array]) -> "Groups":
-        """`encode` says which keys are equal. It is not needed for text, bytes and integers."""
+    def of(cls, keys: pa.Array, encode: Callable[[pa.Array], pa.Array], *, alike: bool = False) -> "Groups":
+        """`encode` says which keys are equal. It is not needed for text, bytes and integers.
+
+        `alike` says that the values are interchangeable, so that it is enough to count each group's pairs.
+        """
         if keys.type in _OWN_IDENTITY and not keys.null_count:
+            if alike:
+                distinct, sizes = count_keys(keys)
+                return cls(None, distinct, sizes)
             coded = pc.dictionary_encode(keys)
             return cls(coded.indices.to_numpy(), coded.dictionary)
         codes = pc.dictionary_encode(encode(keys)).indices.to_numpy()
@@ -53,8 +60,22 @@ class Groups:
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
         return cls(codes, keys.take(firsts))
 
+    def in_order(self, order: Indices) -> "Groups":
+        """The same groups, numbered so that group `order[0]` is the first."""
+        keys = self.keys.take(order)
+        if self._codes is None:
+            return Groups(None, keys, self.sizes()[order])
+        ranks = np.empty(len(order), np.int64)
+        ranks[order] = np.arange(len(order))
+        return Groups(ranks.take(self._codes), keys)
+
+    @property
+    def codes(self) -> Indices:
+        """The group of each value."""
+        return np.repeat(np.arange(len(self.keys)), self.sizes()) if self._codes is None else self._codes
+
     def sizes(self) -> Indices:
-        return np.bincount(self.codes, minlength=len(self.keys))
+        return np.bincount(self.codes, minlength=len(self.keys)) if self._sizes is None else self._sizes
 
 
 _OWN_IDENTITY = (pa.string(), pa.binary(), pa.int64())

@@ -8,7 +8,7 @@ from itertools import groupby, repeat
 from operator import attrgetter, length_hint
 from typing import Any
 
-from dfs.units import MIB
+from dfs.units import KIB, MIB
 from mapred import formats
 from mapred.proto.task_pb2 import Piece
 from mapred.task.collect import Results, as_pair
@@ -20,6 +20,9 @@ from mapred.task.program import Pairs
 from mapred.task.runs import read_intermediate
 
 COUNTER_GROUP = "rackwise"
+
+# Records take several times their size as Python objects, which should stay in the processor's cache.
+_OBJECT_BATCH_BYTES = 128 * KIB
 
 
 class _GuardedSource:
@@ -48,7 +51,6 @@ class MapInput:
         self.skipped_records = 0
         self._total_bytes = max(sum(piece.end - piece.start for piece in task.spec.pieces), 1)
         self._read_bytes = 0
-        self._batch_bytes = min(MIB, task.plan.memory_bytes // 16)
         self._place: Callable[[int], object] | None = None
         self._count = 0
         self._remaining: Iterator[Any] = iter(())
@@ -57,14 +59,15 @@ class MapInput:
         self._skipped_file: Sink | None = None
 
     def batches(
-        self, *, per_file: bool = False, pieces: Iterable[Piece] | None = None
+        self, *, per_file: bool = False, in_columns: bool = False, pieces: Iterable[Piece] | None = None
     ) -> Iterator[tuple[int, formats.Batch]]:
         """The records, with their index into JobPlan.inputs. Small files share a batch, unless `per_file`."""
+        batch_bytes = min(MIB if in_columns else _OBJECT_BATCH_BYTES, self.task.plan.memory_bytes // 16)
         for index, group in groupby(pieces or self.task.spec.pieces, attrgetter("input")):
             spec = self.task.plan.inputs[index].spec
             opened = (formats.Piece(_GuardedSource(self, piece), piece.start, piece.end) for piece in group)
             for together in ([piece] for piece in opened) if per_file else [opened]:
-                for batch in formats.read_pieces(spec, together, self._batch_bytes):
+                for batch in formats.read_pieces(spec, together, batch_bytes):
                     yield index, batch
                     self._place = None
 

@@ -66,14 +66,14 @@ def _radix_order(keys: pa.Array) -> Indices:
     offsets, data = offsets_and_bytes(keys)
     begins, lengths = offsets[:-1], np.diff(offsets)
     depth = _common_prefix_bytes(keys)
-    order, width, starts = _refine(_words(data, begins, lengths, depth), np.zeros(1, np.int64))
+    order, width, starts = _refine(key_words(data, begins, lengths, depth), np.zeros(1, np.int64))
     depth += width
     tied, starts = _still_tied(starts, lengths, order, depth)
     for _ in range(_MAX_ROUNDS):
         if len(tied) <= _FEW_ROWS:
             break
         rows = order[tied]
-        moves, width, starts = _refine(_words(data, begins[rows], lengths[rows], depth), starts)
+        moves, width, starts = _refine(key_words(data, begins[rows], lengths[rows], depth), starts)
         order[tied] = rows = rows[moves]
         depth += width
         kept, starts = _still_tied(starts, lengths, rows, depth)
@@ -90,7 +90,7 @@ def _common_prefix_bytes(keys: pa.Array) -> int:
     return len(os.path.commonprefix(list(pc.min_max(keys).as_py().values())))  # noqa: RUF071
 
 
-def _words(
+def key_words(
     data: NDArray[np.uint8], begins: NDArray[np.int32], lengths: NDArray[np.int32], depth: int
 ) -> _Words:
     """Eight bytes of each key from `depth` on, as a big-endian integer."""

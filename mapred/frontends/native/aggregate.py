@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from mapred.task.collect import column_of
 from mapred.task.columns import PICKLE, Indices, to_python, tuple_column
+from mapred.task.grouping import Groups
 from mapred.task.program import Pairs
 
 _UFUNCS = {"sum": np.add, "min": np.minimum, "max": np.maximum}
@@ -25,10 +26,11 @@ _IN_PYTHON: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def start(name: str, codes: Indices, count: int, pairs: Pairs) -> pa.Array:
-    """The partial result of each of `count` groups. `codes` has each pair's group."""
+def start(name: str, groups: Groups, pairs: Pairs) -> pa.Array:
+    """The partial result of each group."""
     if name == "count" or (name == "sum" and pairs.constant == pa.scalar(1)):
-        return pa.array(np.bincount(codes, minlength=count))
+        return pa.array(groups.sizes())
+    codes, count = groups.codes, len(groups.keys)
     if name != "mean":
         return _fold(name, codes, count, pairs.values)
     values = pairs.values

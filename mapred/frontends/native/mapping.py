@@ -67,8 +67,9 @@ class Mapping:
             if source.file_mapper:
                 yield from self._collect(self._file_calls(source.file_mapper, list(pieces)))
                 continue
-            per_file = self._step.batch_per_file
-            batches = map(itemgetter(1), self._inputs.batches(per_file=per_file, pieces=pieces))
+            per_file, in_columns = self._step.batch_per_file, source.mapper is None
+            read = self._inputs.batches(per_file=per_file, in_columns=in_columns, pieces=pieces)
+            batches = map(itemgetter(1), read)
             if source.batch_mapper:
                 yield from self._map_batches(source.batch_mapper, batches)
             elif source.mapper or self._inputs.task.plan.inputs[index].spec.format != TEXT:

@@ -73,7 +73,8 @@ class NativeStep(Step):
         if not (self._step.aggregate or self._combines):
             yield self._encode(pairs)
             return
-        groups = grouping.Groups.of(pairs.keys, encode_keys)
+        alike = pairs.constant is not None or self._step.aggregate == "count"
+        groups = grouping.Groups.of(pairs.keys, encode_keys, alike=alike)
         pairs.keys = pa.nulls(len(pairs))  # frees them
         yield from map(self._encode, self._combine(groups, pairs))
 
@@ -108,7 +109,7 @@ class NativeStep(Step):
     def _combine(self, groups: grouping.Groups, pairs: Pairs) -> Iterator[Pairs]:
         step = self._step
         if step.aggregate:
-            yield Pairs(groups.keys, aggregate.start(step.aggregate, groups.codes, len(groups.keys), pairs))
+            yield Pairs(groups.keys, aggregate.start(step.aggregate, groups, pairs))
         elif step.combiner:
             yield from call_hook(step.combiner_init, KEY_CODEC)
             yield from collect(

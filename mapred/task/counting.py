@@ -1,0 +1,66 @@
+"""Counts the equal keys in a column.
+
+A hash table of many keys misses the processor's cache at nearly every row. Sorting 64-bit integers does not, and
+is several times quicker, so integers are counted that way, and so are text and bytes that fit in one.
+"""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from mapred.task.columns import Indices, offsets_and_bytes
+from mapred.task.sorting import key_words
+
+_WORD_BYTES = 8
+_SLICE_ROWS = 32768
+
+
+def count_keys(keys: pa.Array) -> tuple[pa.Array, Indices]:
+    """The distinct keys of an integer, string or binary column with no nulls, and how often each occurs."""
+    if keys.type == pa.int64():
+        numbers, counts = _count_numbers(keys.to_numpy().copy())
+        return pa.array(numbers), counts
+    offsets, data = offsets_and_bytes(keys)
+    held = data[offsets[0] : offsets[-1]]
+    # A word is padded with zeros, so a key's own would be lost.
+    if len(keys) < _SLICE_ROWS or np.count_nonzero(held) < len(held):
+        return _count_by_hashing(keys)
+    words, filled = np.empty(len(keys), np.uint64), 0
+    longer = []
+    for start in range(0, len(keys), _SLICE_ROWS):
+        bounds = offsets[start : start + _SLICE_ROWS + 1]
+        begins, lengths = bounds[:-1], np.diff(bounds)
+        if lengths.max() > _WORD_BYTES:
+            longer.append(keys.slice(start, _SLICE_ROWS).take(np.flatnonzero(lengths > _WORD_BYTES)))
+            short = np.flatnonzero(lengths <= _WORD_BYTES)
+            begins, lengths = begins.take(short), lengths.take(short)
+        if len(begins):
+            words[filled : filled + len(begins)] = key_words(data, begins, lengths, 0)
+            filled += len(begins)
+    distinct, counts = _count_numbers(words[:filled])
+    long_keys, long_counts = _count_by_hashing(pa.chunked_array(longer, keys.type))
+    short_keys = _unpadded(distinct).view(keys.type)
+    return pa.concat_arrays([short_keys, long_keys]), np.concatenate([counts, long_counts])
+
+
+def _count_numbers(numbers: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    numbers.sort()
+    starts = np.flatnonzero(np.concatenate([[len(numbers) > 0], numbers[1:] != numbers[:-1]]))
+    return numbers[starts], np.diff(starts, append=len(numbers))
+
+
+def _count_by_hashing(keys: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Indices]:
+    distinct, counts = pc.value_counts(keys).flatten()
+    return distinct, counts.to_numpy()
+
+
+def _unpadded(words: NDArray[np.uint64]) -> pa.Array:
+    padded = words.byteswap().view(np.uint8)
+    used = padded != 0
+    offsets = np.zeros(len(words) + 1, np.int32)
+    np.cumsum(np.bitwise_count(used.view(np.uint64)), out=offsets[1:], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(padded[used])]
+    return pa.Array.from_buffers(pa.binary(), len(words), buffers)
