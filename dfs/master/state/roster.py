@@ -35,8 +35,9 @@ def enrol(edit: Edit, request: Enrol) -> None:
         node = Node(name=new.node)
     if node.labelled and not new.filesystem_id:
         raise Incompatible(
-            f"{new.node} has belonged to this filesystem, but now all of its folders are empty. Mount its disks; "
-            f"or, if they are lost, run `cluster remove-node {new.node}` and add it as a new node."
+            f"{new.node} has belonged to this filesystem, but now all of its folders are empty. "
+            f"Mount its disks; or, if they are lost, run `cluster remove-node {new.node}` "
+            "and add it as a new node."
         )
     disks = [disk.path for disk in new.disks if not disk.failed]
     if request.gained_room or not new.filesystem_id or not set(disks) <= set(node.disks):

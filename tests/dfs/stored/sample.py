@@ -42,7 +42,7 @@ def fill(client):
 def _without_traces(member):
     if member.name.endswith(("ballast", "lock")):
         return None
-    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
 def main(archive):

@@ -51,7 +51,7 @@ def test_an_old_data_folder_opens_whole(rackwise_cluster, archive, tmp_path):
         shutil.rmtree(root / name)
     with tarfile.open(archive) as tar:
         tar.extractall(root, filter="data")
-    cluster_id = json.loads((root / "node-0-0/node.json").read_text())["cluster_id"]
+    cluster_id = json.loads((root / "node-0-0/disk-0/disk.json").read_text())["cluster_id"]
     dataclasses.replace(cluster.settings, cluster_id=cluster_id).save()
     backup.restore(backup.newest_copy(root.glob("node-*/disk-*")), tmp_path)
     for data_dir in (tmp_path, root / "dfs-master"):
