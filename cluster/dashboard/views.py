@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 
 from dfs import paths
 from dfs.client import Client
-from dfs.errors import InvalidRequest, Unavailable, path_error
+from dfs.errors import InvalidRequest, RackwiseError, Unavailable, path_error
 from dfs.metrics.paced import Paced
 from dfs.net.rpc import RpcClient
 from dfs.proto import master_pb2
@@ -54,7 +54,8 @@ class Views:
             # A count from before a node went would call its chunks safe.
             if (health := self._health.latest()) and health["nodes_up"] == _nodes_up(status):
                 view["health"] = health
-        with contextlib.suppress(Unavailable):
+        # The job master reads its history from the filesystem, which fails when chunks are missing.
+        with contextlib.suppress(RackwiseError, OSError):
             described = self._job_master.call_raw("Describe", b"", retry=False)
             view["workers"] = [
                 _plain(worker, "name rack slots")

@@ -2,7 +2,8 @@
 
 export const chosen = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
+export const query = (values) =>
+  new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
 
 /** The present choices with some changed; null drops one. */
 export const choosing = (changes) => `#${query({ ...chosen(), ...changes }).toString() || "job="}`;

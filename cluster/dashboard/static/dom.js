@@ -38,10 +38,14 @@ function patch(old, fresh) {
   patchChildren(old, fresh);
 }
 
-export const percent = (part, whole = 1) => `${(whole ? Math.min(100, (100 * part) / whole) : 0).toFixed(2)}%`;
+export const percent = (part, whole = 1) =>
+  `${(whole ? Math.min(100, (100 * part) / whole) : 0).toFixed(2)}%`;
 
 /** A bar of [class, amount] parts. */
 export const meter = (whole, ...parts) =>
-  h(".meter", parts.map(([kind, amount]) => h(`i.${kind}`, { style: { width: percent(amount, whole) } })));
+  h(
+    ".meter",
+    parts.map(([kind, amount]) => h(`i.${kind}`, { style: { width: percent(amount, whole) } })),
+  );
 
 export const empty = (...message) => h("p.empty", message);

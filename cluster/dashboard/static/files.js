@@ -26,14 +26,21 @@ export function filesPanel({ data, error }, racks) {
 
 function crumbs(folder) {
   const names = folder.split("/").filter(Boolean);
-  const crumb = (name, index) => [h("a", { href: opening(`/${names.slice(0, index + 1).join("/")}`) }, name), "/"];
+  const crumb = (name, index) => [
+    h("a", { href: opening(`/${names.slice(0, index + 1).join("/")}`) }, name),
+    "/",
+  ];
   return h("p.crumbs", h("a", { href: opening("/") }, "dfs://"), "/", names.map(crumb));
 }
 
 function entryRow({ path, is_folder: isFolder, length, children }, file) {
   return h(
     "a.row",
-    { href: opening(path, isFolder ? null : chosen().after), title: path, "aria-current": path === file?.path },
+    {
+      href: opening(path, isFolder ? null : chosen().after),
+      title: path,
+      "aria-current": path === file?.path,
+    },
     h("span.name", { classes: { folder: isFolder } }, path.split("/").at(-1), isFolder && "/"),
     h("small", isFolder ? count(children, "item") : size(length)),
   );
@@ -45,15 +52,25 @@ function fileDetail(file, racks) {
   if (!file.extents.length) return [title, empty("An empty file has no chunks.")];
   const [start, last] = [file.extents[0].offset, file.extents.at(-1)];
   const end = last.offset + last.length;
-  const holds = (node) => file.extents.some((each) => [...each.replicas, ...each.fallbacks].includes(node.name));
-  const lines = racks.flatMap((rack) => rack.nodes.filter(holds).map((node, index) => nodeLine(node, file, !index)));
+  const holds = (node) =>
+    file.extents.some((each) => [...each.replicas, ...each.fallbacks].includes(node.name));
+  const lines = racks.flatMap((rack) =>
+    rack.nodes.filter(holds).map((node, index) => nodeLine(node, file, !index)),
+  );
   return [
     title,
     h(
       ".replicas",
       { style: { "--chunks": file.extents.length } },
       h(".lines", lines),
-      h(".line.first.tally", h("small", "copies"), h(".cells", file.extents.map((each) => tally(each, file, racks)))),
+      h(
+        ".line.first.tally",
+        h("small", "copies"),
+        h(
+          ".cells",
+          file.extents.map((each) => tally(each, file, racks)),
+        ),
+      ),
     ),
     h(
       ".legend",
@@ -81,6 +98,8 @@ function nodeLine(node, file, first) {
 }
 
 function tally({ replicas }, file, racks) {
-  const copies = racks.flatMap((rack) => rack.nodes).filter((node) => !node.down && replicas.includes(node.name));
+  const copies = racks
+    .flatMap((rack) => rack.nodes)
+    .filter((node) => !node.down && replicas.includes(node.name));
   return h("small", { classes: { short: copies.length < file.replication } }, String(copies.length));
 }

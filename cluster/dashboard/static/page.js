@@ -40,8 +40,8 @@ function refresh() {
 
 function draw() {
   const trouble = TROUBLES[cluster.trouble];
-  show("connection", trouble && `${trouble} Run “cluster dashboard” for a new address.`);
-  document.body.classList.toggle("stale", Boolean(trouble));
+  show("connection", trouble ? `${trouble} Run “cluster dashboard” for a new address.` : cluster.error);
+  document.body.classList.toggle("stale", Boolean(trouble ?? cluster.error));
   if (!cluster.data) return;
   const racks = racksOf(cluster.data);
   show("masters", masters(cluster.data));

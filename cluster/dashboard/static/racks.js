@@ -9,9 +9,17 @@ const MOST_SQUARES = 64;
 /** Both masters' nodes, by rack. A node has `store` if the filesystem knows it, `worker` if jobs do. */
 export function racksOf({ filesystem, workers }) {
   const nodes = new Map();
-  for (const [side, members] of [["store", filesystem?.nodes], ["worker", workers]]) {
+  for (const [side, members] of [
+    ["store", filesystem?.nodes],
+    ["worker", workers],
+  ]) {
     for (const member of members ?? []) {
-      nodes.set(member.name, { name: member.name, rack: member.rack, ...nodes.get(member.name), [side]: member });
+      nodes.set(member.name, {
+        name: member.name,
+        rack: member.rack,
+        ...nodes.get(member.name),
+        [side]: member,
+      });
     }
   }
   const sorted = [...nodes.values()].sort((a, b) => naturally(a.rack, b.rack) || naturally(a.name, b.name));
@@ -24,7 +32,8 @@ export function racksOf({ filesystem, workers }) {
 }
 
 /** A map is coloured by how far its input travelled. */
-export const colourOf = (attempt) => (attempt.phase === "map" ? `at-${attempt.locality || "remote"}` : "reduce");
+export const colourOf = (attempt) =>
+  attempt.phase === "map" ? `at-${attempt.locality || "remote"}` : "reduce";
 
 export function rackCards(racks) {
   if (!racks.length) return empty("No node is known.");
@@ -45,7 +54,13 @@ function nodeRow(node) {
   return h(
     ".node",
     { classes: { down: node.down } },
-    h(".name", { title: store?.address ?? "" }, h(`i.dot.${tone}`), node.name, h(`span.${tone}`, { title: meaning }, word)),
+    h(
+      ".name",
+      { title: store?.address ?? "" },
+      h(`i.dot.${tone}`),
+      node.name,
+      h(`span.${tone}`, { title: meaning }, word),
+    ),
     h(".slots", worker ? slots(worker) : !node.down && h("small", "no worker")),
     store && room(store, node.down),
   );
@@ -55,7 +70,10 @@ function room(store, down) {
   return h(
     ".room",
     meter(store.capacity_bytes, ["held", store.used_bytes], ["other", taken(store)]),
-    h("small", `${size(store.used_bytes)} stored, ${down ? "out of reach" : `${size(store.free_bytes)} free`}`),
+    h(
+      "small",
+      `${size(store.used_bytes)} stored, ${down ? "out of reach" : `${size(store.free_bytes)} free`}`,
+    ),
   );
 }
 

@@ -34,12 +34,15 @@ export function describeAttempt(attempt, job) {
     attempt.locality && `input ${INPUTS[attempt.locality]}`,
     isWasted(attempt) ? "succeeded, but had to run again" : (OUTCOMES[attempt.outcome] ?? attempt.outcome),
     duration(Math.max(0, endOf(attempt, job) - attempt.started_ms) / 1000),
-  ].filter(Boolean).join(" · ");
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 export function timeline(job, racks) {
   const spanS = Math.max(job.seconds, 0.01);
-  const stepS = TICK_STEPS_S.find((step) => spanS / step <= MOST_TICKS) ?? 3600 * Math.ceil(spanS / 3600 / MOST_TICKS);
+  const stepS =
+    TICK_STEPS_S.find((step) => spanS / step <= MOST_TICKS) ?? 3600 * Math.ceil(spanS / 3600 / MOST_TICKS);
   const ticks = Array.from({ length: Math.ceil((0.95 * spanS) / stepS) }, (_, index) => index * stepS);
   // What is down now says nothing of a job that has ended.
   const present = job.state === "running" ? racks.flatMap((rack) => rack.nodes) : [];
@@ -59,7 +62,14 @@ export function timeline(job, racks) {
     ".timeline",
     { style: { "--tick": percent(stepS, spanS) } },
     h(".lines", rows.map(row)),
-    h(".line.axis", h("small"), h("div", ticks.map((s) => h("small", { style: { left: percent(s, spanS) } }, duration(s))))),
+    h(
+      ".line.axis",
+      h("small"),
+      h(
+        "div",
+        ticks.map((s) => h("small", { style: { left: percent(s, spanS) } }, duration(s))),
+      ),
+    ),
     h(
       ".legend",
       LEGEND.map(([kind, words]) => h("small", h(`i.bar.${kind}`), words)),

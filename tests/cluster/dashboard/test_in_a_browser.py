@@ -74,5 +74,6 @@ def test_a_rack_goes_down_a_job_finishes_and_markup_stays_text(page, rackwise_cl
 
     cluster.kill("dfs-master", "mapred-master")
     expect(headline).to_have_text("The filesystem master does not answer.")
+    expect(page.locator("#jobs")).to_contain_text("The job master cannot list its jobs")
     cluster.down()
     expect(page.get_by_role("alert")).to_contain_text("no longer live")

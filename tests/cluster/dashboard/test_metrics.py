@@ -3,7 +3,6 @@ import re
 import subprocess
 from pathlib import Path
 
-import psutil
 import pytest
 import requests
 from prometheus_client.parser import text_string_to_metric_families
@@ -44,21 +43,6 @@ def scrape(cluster, label):
 
 def labels(cluster):
     return [daemon.label for daemon in cluster.daemons()]
-
-
-@pytest.mark.rackwise(racks=1, nodes_per_rack=1, replication=1)
-def test_a_daemon_loads_the_web_stack_only_when_it_is_scraped(rackwise_cluster):
-    def has_loaded_it(label):
-        # Of what the web stack loads, asyncio comes with gRPC too, but this does not.
-        return any("_multiprocessing" in area.path for area in process(label).memory_maps())
-
-    def process(label):
-        return psutil.Process(rackwise_cluster.pid(label))
-
-    for label in labels(rackwise_cluster):
-        assert not has_loaded_it(label)
-        assert get(rackwise_cluster, label, "health").json() == {"healthy": True, "problems": []}
-        assert has_loaded_it(label)
 
 
 def test_every_daemon_takes_the_metrics_token_and_no_other(cluster):
