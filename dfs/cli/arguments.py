@@ -16,6 +16,7 @@ from dfs.errors import InvalidRequest, RackwiseError, Unauthorized, Unavailable,
 from dfs.proto.master_pb2 import FileStatus
 from dfs.settings import ClusterStopped, NoCluster
 from dfs.transfer.globs import expand
+from dfs.transfer.layout import MOST_COPIES
 from dfs.transfer.urls import filesystem_path
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class _Path(click.ParamType):  # type: ignore[type-arg]
 
 PATH = _Path()
 LOCAL_PATH = click.Path(readable=False, allow_dash=True)
-REPLICATION = click.IntRange(1, 64)
+REPLICATION = click.IntRange(1, MOST_COPIES)
 
 paths_argument = click.argument("arguments", metavar="PATH...", nargs=-1, required=True, type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

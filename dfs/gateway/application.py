@@ -17,8 +17,8 @@ from dfs.gateway.delegation import unwrapped
 from dfs.gateway.operations import OPERATIONS
 from dfs.web.tokens import bearer_token, is_from_local_program, is_same_token
 
-# Each upload keeps a thread and some buffers. More wait their turn, and hold up no other kind of request.
-MAX_UPLOADS = 64
+# Each upload keeps a thread and a few chunks. More wait their turn, and hold up no other kind of request.
+MAX_UPLOADS = 32
 
 _log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ class Gateway:
                 f'Invalid value for webhdfs parameter "op": no {request.method} operation {name!r}'
             )
         call = Call(self._client, self._chunk_size, request, parameters)
-        limiter = self._uploads if name in ("CREATE", "APPEND") else None
+        limiter = self._uploads if name in ("CREATE", "APPEND") and call.is_redirected else None
         return await anyio.to_thread.run_sync(operation, call, limiter=limiter)
 
     def _admit(self, request: Request, parameters: dict[str, str]) -> None:

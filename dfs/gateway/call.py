@@ -58,6 +58,10 @@ class Call:
             raise InvalidRequest("The path is not valid UTF-8") from None
         return reachable_path(whole.removeprefix(PREFIX) or "/")
 
+    @property
+    def is_redirected(self) -> bool:
+        return self.flag(_REDIRECTED)
+
     def required(self, name: str) -> str:
         if name not in self.parameters:
             raise InvalidRequest(f'The parameter "{name}" is missing')
@@ -84,7 +88,7 @@ class Call:
 
         There is no other server to go to, but clients send and expect data only after a redirection.
         """
-        if self.flag(_REDIRECTED):
+        if self.is_redirected:
             return None
         scope, url = self.request.scope, self.request.url
         query = scope["query_string"].decode()

@@ -15,13 +15,12 @@ from dfs.gateway.call import Body, Call, reachable_path
 from dfs.proto import master_pb2 as pb
 from dfs.transfer.append import append_stream
 from dfs.transfer.checksum import ALGORITHM, file_checksum
-from dfs.transfer.layout import pieces_of
+from dfs.transfer.layout import MOST_COPIES, pieces_of
 from dfs.transfer.put import check_replaceable, put_stream
 from dfs.transfer.urls import home_folder
 
 _LISTED_AT_ONCE = 1000
 _BLOCKS_AT_ONCE = 4
-_MOST_COPIES = 64
 
 
 def get_file_status(call: Call) -> Response:
@@ -133,7 +132,7 @@ def open_file(call: Call) -> Response:
 
 
 def create(call: Call) -> Response:
-    overwrite, replication = call.flag("overwrite"), call.number("replication", 1, _MOST_COPIES)
+    overwrite, replication = call.flag("overwrite"), call.number("replication", 1, MOST_COPIES)
     attributes = _new_attributes(call)
     if redirection := call.redirect():
         check_replaceable(call.client.namespace.stat_many([call.path])[0], False, overwrite)
@@ -198,7 +197,7 @@ def delete(call: Call) -> Response:
 
 
 def set_replication(call: Call) -> Response:
-    replication = call.number("replication", 1, _MOST_COPIES) or call.client.admin.status().replication
+    replication = call.number("replication", 1, MOST_COPIES) or call.client.admin.status().replication
     (existing,) = call.client.namespace.stat_many([call.path], sealed_only=True)
     if existing is None or existing.is_folder:
         return _boolean(False)
