@@ -177,8 +177,8 @@ class Fleet:
         fewest = fewest_copies(placement.replication)
         deadline = time.monotonic() + NODE_PATIENCE_S
         with self.lock:
-            while self._starting() or len(able := self._able(chunk_size)) < fewest:
-                if not self._starting() and (time.monotonic() > deadline or len(self._able(0)) >= fewest):
+            while self._starting() or len(able := self.able(chunk_size)) < fewest:
+                if not self._starting() and (time.monotonic() > deadline or len(self.able(0)) >= fewest):
                     raise self._too_few_nodes(fewest, chunk_size, path)
                 self.lock.wait(0.5)
             preferred = [node for node in able if node.name not in placement.avoid]
@@ -190,15 +190,16 @@ class Fleet:
                     node.used_bytes += chunk_size
             return chains
 
-    def _able(self, room_bytes: int) -> list[Node]:
+    def able(self, room_bytes: int) -> list[Node]:
+        """The nodes that can take a new replica. Call it with the lock."""
         return [
             node for node in self.members.nodes.values() if node.takes_work and node.free_bytes >= room_bytes
         ]
 
     def _too_few_nodes(self, fewest: int, chunk_size: int, path: str) -> OSError:
-        able = self._able(chunk_size)
+        able = self.able(chunk_size)
         unable = [f"{n.name} is {_excuse(n)}" for n in self.members.nodes.values() if n not in able]
-        full = len(self._able(0)) >= fewest
+        full = len(self.able(0)) >= fewest
         way_out = "remove files, run `dfs trash empty` or add a node" if full else "start or add nodes"
         reason = (
             f"A write needs {fewest} of the nodes, and {len(able)} can take it ({', '.join(unable[:20])})"

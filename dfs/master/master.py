@@ -112,7 +112,7 @@ class Master:
             self.fleet.seals_due.wait(retry_s)
             self.fleet.seals_due.clear()
             self._tick()
-            retry_s = None if self.sealer.sweep() else _SEAL_RETRY_S
+            retry_s = None if self.sealer.sweep(self.options.chunk_size) else _SEAL_RETRY_S
 
     def _collect(self) -> None:
         while True:

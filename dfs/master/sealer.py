@@ -13,9 +13,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from dfs.errors import RackwiseError, path_error
 from dfs.master.chunkservers import Chunkservers
-from dfs.master.committer import Committer
+from dfs.master.committer import Committer, now_ms
 from dfs.master.fleet import Fleet
 from dfs.master.membership import Node
+from dfs.master.repair import best_spread, racks_of
 from dfs.master.replicas import Report
 from dfs.master.state.mutations import fewest_copies
 from dfs.proto import master_pb2 as pb
@@ -25,6 +26,8 @@ from dfs.proto.store_pb2 import Chunk, Operation, Seal
 # Once the length could be decided, further votes only spare a copy.
 _STRAGGLER_S = 1.0
 _SEALS_AT_ONCE = 32
+# A chain with too few nodes or racks gets this long: its writer may be avoiding a node for good reason.
+_NARROW_MS = 4000
 
 
 def sealed_length(votes: Sequence[Vote], chain_length: int) -> int | None:
@@ -70,15 +73,21 @@ class Sealer:
             with self._fleet.lock:
                 self._fleet.lock.wait(0.5)
 
-    def sweep(self) -> bool:
-        """Seal the chunks whose chains are broken, so that they get repaired; False if some have to wait."""
+    def sweep(self, chunk_size: int) -> bool:
+        """Seal the chunks that need repair, which only sealed ones get; False if some have to wait."""
+        due, waiting = [], False
         with self._fleet.looking() as chunks:
-            open_chunks = [(chunk_id, chunks.get(chunk_id)) for chunk_id in chunks.all_open()]
-            broken = [
-                chunk_id for chunk_id, chunk in open_chunks if chunk and self.is_broken(chunk_id, chunk)
-            ]
-        seals = [self.start(chunk_id) for chunk_id in broken]
-        return not any(seal.exception() for seal in seals)
+            able = self._fleet.able(chunk_size)
+            for chunk_id in chunks.all_open():
+                chunk = chunks.get(chunk_id)
+                assert chunk is not None
+                narrow = self._could_be_wider(chunk, able)
+                if self.is_broken(chunk_id, chunk) or (narrow and now_ms() - chunk.allocated_ms > _NARROW_MS):
+                    due.append(chunk_id)
+                else:
+                    waiting |= narrow
+        seals = [self.start(chunk_id) for chunk_id in due]
+        return not any(seal.exception() for seal in seals) and not waiting
 
     def is_broken(self, chunk_id: int, chunk: Chunk) -> bool:
         """Call it with the fleet's lock."""
@@ -94,6 +103,12 @@ class Sealer:
             elif node.session.started_ms > chunk.allocated_ms:
                 return True
         return len(chain) < len(chunk.chain)
+
+    def _could_be_wider(self, chunk: Chunk, able: list[Node]) -> bool:
+        chain = self._fleet.chain(chunk)
+        if len(chain) < chunk.replication and any(node not in chain for node in able):
+            return True
+        return len(racks_of(chain)) < best_spread(len(chain), chain, racks_of(able))
 
     def _finished(self, chunk_id: int) -> None:
         with self._lock:

@@ -18,6 +18,7 @@ from dfs.master.chunkservers import Chunkservers
 from dfs.master.committer import Committer
 from dfs.master.fleet import NODE_PATIENCE_S, Fleet
 from dfs.master.membership import Node
+from dfs.master.repair import racks_of
 from dfs.master.replicas import Report
 from dfs.master.sealer import Sealer
 from dfs.master.state import holds, leases
@@ -156,6 +157,8 @@ class Writes:
         self._committer.commit(
             Operation(replication=wanted, attach=Attach(request=request, chunk_id=chunk_id))
         )
+        if len(racks_of(chain)) < wanted:
+            self._fleet.seals_due.set()
 
     def _allocate(
         self,

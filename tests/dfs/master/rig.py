@@ -210,7 +210,7 @@ class Rig:
         self.settle()
 
     def think(self):
-        self.master.sealer.sweep()
+        self.master.sealer.sweep(CHUNK_SIZE)
         while self.master.collect():
             pass
         while self.master.repairer.step():

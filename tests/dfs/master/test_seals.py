@@ -204,6 +204,21 @@ def test_an_idle_open_chunk_is_sealed_and_repaired_when_a_member_goes(wide_rig):
     assert (len(rig.holders(chunk_id)), rig.admin.fsck().healthy) == (3, True)
 
 
+@pytest.mark.parametrize("nodes_per_rack", [1, 2])
+def test_a_chunk_opened_while_a_rack_was_down_spreads_onto_it(new_rig, nodes_per_rack):
+    rig = new_rig(nodes_per_rack=nodes_per_rack)
+    away = [node for node in rig.nodes.values() if node.rack == "rack-1"]
+    for node in away:
+        node.kill()
+    chunk_id, _ = open_log(rig)
+    rig.pass_time(10)
+    assert rig.namespace.stat("/log").open_chunk_id == chunk_id
+    for node in away:
+        node.revive()
+    rig.settle()
+    assert sorted(node.rack for node in rig.holders(chunk_id)) == ["rack-0", "rack-1", "rack-2"]
+
+
 def test_an_open_chunk_outlives_a_master_restart(rig):
     chunk_id, _ = open_log(rig)
     rig.restart_master()
@@ -216,8 +231,8 @@ def test_a_new_chunk_leaves_out_the_node_that_cannot_make_its_replica(new_rig):
     rig = new_rig(racks=4)
     rig["node-1-0"].stop()
     for index in range(6):
-        rig.append(f"/{index}", b"record")
-    assert {len(rig.holders(rig.chunk_ids(f"/{index}")[0])) for index in range(6)} == {3}
+        chunk = rig.call("OpenChunk", pb.OpenChunkRequest(path=f"/{index}"), pb.OpenChunkReply).chunk
+        assert {replica.node for replica in chunk.replicas} == {"node-0-0", "node-2-0", "node-3-0"}
 
 
 def test_a_snapshot_is_one_point_in_time_while_a_writer_appends(rig):
