@@ -169,7 +169,9 @@ class Driver:
         storage, attempts = self._storage, pb.AttemptPage(attempts=self._job.ledger.in_order())
         try:
             storage.persistently(lambda: self._history.add(status, attempts))
-        except OSError as error:
+        except Fenced:
+            raise
+        except (RackwiseError, OSError) as error:
             # On a full cluster, letting go of the job's files matters more than remembering it.
             log.warning("cannot store the history of %s: %s", status.id, error)
             self._history.remember(status)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from dfs.proto.master_pb2 import ChunkLocation
+from dfs.proto.master_pb2 import ChunkLocation, Extent
 from dfs.units import KIB
 from mapred.formats import can_split
 from mapred.pinned import ExtentIndex, PinnedFile
@@ -12,6 +12,8 @@ from mapred.scheduler import InputExtent, InputFile, Piece, Place, Split
 
 # A reader looks a little past both ends of its piece, for the edges of records.
 _MARGIN_BYTES = 64 * KIB
+_SMALL_FILE_BYTES = 256 * KIB
+_RANGE_BYTES = 512 * KIB
 
 
 class StepInput:
@@ -39,21 +41,25 @@ class StepInput:
     def assign(self, pieces: Sequence[Piece], assignment: pb.Assignment) -> None:
         """Adds the pieces, and where their chunks are."""
         chunks: dict[int, ChunkLocation] = {}
+        small_files: list[list[int]] = []
         add_piece = assignment.spec.pieces.add
         for piece in pieces:
-            file = self._files[piece.file]
-            locator = self._locator(piece)
-            for extent in locator.extents:
-                chunks[extent.chunk_id] = file.chunks[extent.chunk_id]
-            add_piece(
-                path=file.shown,
-                input=file.input,
-                start=piece.start,
-                end=piece.end,
-                file_bytes=file.size_bytes,
-                locator=locator.SerializeToString(),
+            index, start, end = piece
+            file = self._files[index]
+            added = add_piece(
+                path=file.shown, input=file.input, start=start, end=end, file_bytes=file.size_bytes
             )
+            extents = file.extents
+            if end - start == file.size_bytes <= _SMALL_FILE_BYTES:
+                _add_extents(small_files, extents)
+            else:
+                locator = self._locator(piece)
+                added.locator, extents = locator.SerializeToString(), locator.extents
+            for extent in extents:
+                chunks[extent.chunk_id] = file.chunks[extent.chunk_id]
         assignment.chunks.extend(chunks.values())
+        for chunk_id, offset, length in small_files:
+            assignment.small_files.add(chunk_id=chunk_id, offset=offset, length=length)
 
     def _locator(self, piece: Piece) -> pb.Locator:
         file = self._files[piece.file]
@@ -68,6 +74,17 @@ class StepInput:
         return pb.Locator(
             stored=file.stored, stored_offset=file.stored_offset, extents=extents, extents_offset=start
         )
+
+
+def _add_extents(ranges: list[list[int]], extents: Iterable[Extent]) -> None:
+    """Files that were uploaded together lie side by side, and become one range: chunk, offset and length."""
+    for extent in extents:
+        chunk_id, offset = extent.chunk_id, extent.offset
+        last = ranges[-1] if ranges else None
+        if last and last[0] == chunk_id and last[1] + last[2] == offset and last[2] < _RANGE_BYTES:
+            last[2] += extent.length
+        else:
+            ranges.append([chunk_id, offset, extent.length])
 
 
 def split_record(split: Split) -> pb.SplitRecord:

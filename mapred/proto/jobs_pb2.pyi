@@ -316,14 +316,16 @@ class RunList(_message.Message):
     def __init__(self, job: _Optional[str] = ..., runs: _Optional[bytes] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("attempt", "spec", "chunks")
+    __slots__ = ("attempt", "spec", "chunks", "small_files")
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     CHUNKS_FIELD_NUMBER: _ClassVar[int]
+    SMALL_FILES_FIELD_NUMBER: _ClassVar[int]
     attempt: int
     spec: _task_pb2.TaskSpec
     chunks: _containers.RepeatedCompositeFieldContainer[_master_pb2.ChunkLocation]
-    def __init__(self, attempt: _Optional[int] = ..., spec: _Optional[_Union[_task_pb2.TaskSpec, _Mapping]] = ..., chunks: _Optional[_Iterable[_Union[_master_pb2.ChunkLocation, _Mapping]]] = ...) -> None: ...
+    small_files: _containers.RepeatedCompositeFieldContainer[_master_pb2.Extent]
+    def __init__(self, attempt: _Optional[int] = ..., spec: _Optional[_Union[_task_pb2.TaskSpec, _Mapping]] = ..., chunks: _Optional[_Iterable[_Union[_master_pb2.ChunkLocation, _Mapping]]] = ..., small_files: _Optional[_Iterable[_Union[_master_pb2.Extent, _Mapping]]] = ...) -> None: ...
 
 class Locator(_message.Message):
     __slots__ = ("stored", "stored_offset", "extents", "extents_offset")

@@ -1,15 +1,13 @@
 """A map's input files, read from the job's pinned copies (J9)."""
 
-from collections.abc import Iterator
+import io
 from functools import cached_property
 
 from dfs.client import Client, Reader
-from dfs.units import KIB
+from dfs.errors import RackwiseError
 from mapred.formats import MemorySource, Source
 from mapred.proto import jobs_pb2 as pb
 from mapred.proto.task_pb2 import Piece
-
-_SMALL_FILE_BYTES = 256 * KIB
 
 
 class StoredSource:
@@ -36,27 +34,34 @@ class StoredSource:
 
 
 class PieceSources:
-    """Opens an assignment's pieces. Small files are read ahead together, since many share a chunk."""
+    """Opens each of an assignment's pieces once, in order. Small files are read ahead together."""
 
     def __init__(self, filesystem: Client, assignment: pb.Assignment) -> None:
         self._filesystem = filesystem
         self._chunks = {chunk.chunk_id: chunk for chunk in assignment.chunks}
-        self._small = [piece for piece in assignment.spec.pieces if _is_small_file(piece)]
-        self._next = 0
-        self._contents: Iterator[bytes] = filesystem.read_many(
-            self._reader(piece, pb.Locator.FromString(piece.locator)) for piece in self._small
+        self._ranges = filesystem.read_many(
+            filesystem.reader([extent], "a small input file", self._chunks)
+            for extent in assignment.small_files
         )
+        self._range = io.BytesIO()
+        self._unopened = iter(assignment.spec.pieces)
 
     def open(self, piece: Piece) -> Source:
-        if self._next < len(self._small) and piece == self._small[self._next]:
-            self._next += 1
-            return MemorySource(piece.path, next(self._contents))
+        if piece != next(self._unopened):
+            raise AssertionError("pieces are opened once each, in order")
+        if not piece.locator:
+            return MemorySource(piece.path, self._read_small_file(piece))
         locator = pb.Locator.FromString(piece.locator)
-        return StoredSource(self._filesystem, piece, locator, self._reader(piece, locator))
+        near = self._filesystem.reader(locator.extents, piece.path, self._chunks)
+        return StoredSource(self._filesystem, piece, locator, near)
 
-    def _reader(self, piece: Piece, locator: pb.Locator) -> Reader:
-        return self._filesystem.reader(locator.extents, piece.path, self._chunks)
-
-
-def _is_small_file(piece: Piece) -> bool:
-    return piece.end - piece.start == piece.file_bytes <= _SMALL_FILE_BYTES
+    def _read_small_file(self, piece: Piece) -> bytes:
+        data = self._range.read(piece.file_bytes)
+        while len(data) < piece.file_bytes:
+            try:
+                self._range = io.BytesIO(next(self._ranges))
+            except RackwiseError as error:
+                error.add_note(f"It is {piece.path}, or one of those after it")
+                raise
+            data += self._range.read(piece.file_bytes - len(data))
+        return data

@@ -115,6 +115,16 @@ def test_staged_files_that_span_chunks_keep_their_edges(cluster):
     assert printed("wordcount", "in", split_size=5000) == COUNTS
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_packed_small_files_each_get_their_own_bytes(cluster, order):
+    contents = {f"{number:03}": str(number) * (number * 7 % 90) for number in range(200)}
+    with cluster.client.upload() as upload:
+        for name in list(contents)[::order]:
+            upload.add(f"/packed{order}/{name}", contents[name].encode())
+    expected = " ".join(f"{name}:{content}" for name, content in contents.items() if content)
+    assert printed(Paths, f"dfs:///packed{order}").decode() == f"{expected}\n"
+
+
 def test_a_record_far_longer_than_its_split_is_read_whole(cluster):
     cluster.client.write("/long", b"a\n" + b"b" * 50_000 + b"\nc\n")
     assert printed("sort", "dfs:///long", split_size=2000) == b"a\n" + b"b" * 50_000 + b"\nc\n"

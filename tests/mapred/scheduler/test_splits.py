@@ -56,7 +56,7 @@ def test_a_tiny_input_is_one_split():
 
 def test_small_files_are_packed_up_to_a_bound():
     splits = plan_splits([InputFile([extent(4 * KIB, "a0")])] * 20_000, slots=2)
-    assert [len(split.pieces) for split in splits] == [MAX_SPLIT_PIECES] * 10
+    assert [len(split.pieces) for split in splits] == [MAX_SPLIT_PIECES] * 5
 
 
 def test_many_appended_extents_make_one_piece():
