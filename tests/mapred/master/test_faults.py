@@ -281,8 +281,10 @@ def test_a_small_job_gets_the_next_slot_of_a_large_one(cluster, gate, tmp_path_f
     wait_until(lambda: gate.waiting("map") == 9)
     other = Gate(cluster, tmp_path_factory.mktemp("small"))
     small = other.submit("Sort")
+    wait_until(lambda: small.status().phases)
     os.kill(gate.waiters("map")[0], signal.SIGKILL)
 
-    other.check("Sort", small)
+    wait_until(lambda: small.status().phases[0].completed == MAPS)
     assert large.status().phases[0].completed == 0
     large.kill()
+    other.check("Sort", small)
