@@ -3,6 +3,9 @@ BIN := .venv/bin
 PROTOS := $(shell find protos -name '*.proto')
 PROTOC = $(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(1) --pyi_out=$(1) $(PROTOS)
 
+# A cluster is some twenty Python processes; each would compile our source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint protos bench bench-quick bench-peers chaos
 
 demo: .venv/installed
