@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from fsspec.caching import BaseCache, register_cache
 
+from dfs.transfer.allocator import reuse_freed_blocks
 from dfs.units import KIB, MIB
 
 _LEAST_AHEAD_BYTES = 64 * KIB
@@ -63,6 +64,8 @@ class GrowingReadAhead(BaseCache):  # type: ignore[misc]
             self._stream, self._run_start, ahead = iter(()), start, 0
         block = next(self._stream, None)
         if block is None:
+            if ahead >= MIB:
+                reuse_freed_blocks()
             self._stream = self._blocks(start, max(wanted_bytes, ahead))
             block = next(self._stream)
         self._block, self._block_start, self._block_end = block, start, start + len(block)

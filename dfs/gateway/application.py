@@ -15,6 +15,7 @@ from dfs.errors import InvalidRequest, RackwiseError, path_error
 from dfs.gateway.call import PREFIX, Call, parameters_of
 from dfs.gateway.delegation import unwrapped
 from dfs.gateway.operations import OPERATIONS
+from dfs.transfer.allocator import reuse_freed_blocks
 from dfs.web.tokens import bearer_token, is_from_local_program, is_same_token
 
 # Each upload keeps a thread and a few chunks. More wait their turn, and hold up no other kind of request.
@@ -43,6 +44,7 @@ class Gateway:
         self._token = token
         self._chunk_size = client.admin.status().chunk_size
         self._uploads = anyio.CapacityLimiter(MAX_UPLOADS)
+        reuse_freed_blocks()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
