@@ -97,7 +97,7 @@ def _plan(job: MRJob, script: Path | None, request: JobRequest, bundle: Bundle) 
     refusals.check_class(type(job), MRJob)
     steps = _checked_steps(job)
     confs = [_step_conf(job, steps, number, request) for number in range(len(steps))]
-    plan = new_plan(type(job).__name__, job.options.args, confs[0], request, confs[-1])
+    plan = new_plan(type(job).__name__, job.options.args or ["-"], confs[0], request, confs[-1])
     plan.inputs[0].whole_files |= bool(steps[0]["mapper_raw"])
     plan.steps.extend(_step_plan(job, number, steps[number], conf) for number, conf in enumerate(confs))
     plan.environment.update(job.options.cmdenv or {})

@@ -56,7 +56,7 @@ class Runner:
         job = self._job
         submission = loader.prepare(DriverRequest(type(job), frontend="mrjob", instance=job))
         source = submission.plan.inputs[0]
-        source.paths[:] = [self._saved_stdin() if path == "-" else path for path in source.paths or ["-"]]
+        source.paths[:] = [self._saved_stdin() if path == "-" else path for path in source.paths]
         # mrjob's local runners write over an earlier result, and Hadoop refuses to.
         overwrite = not is_filesystem_url(self._output)
         try:

@@ -229,9 +229,14 @@ class MRJob:
         self.run_job()
 
     def run_job(self) -> None:
+        from dfs.commandline import describe
+
         wanted = self.options.cat_output
         with self.make_runner() as runner:
-            runner.run()
+            try:
+                runner.run()
+            except OSError as error:  # such as a missing input, which needs no traceback
+                raise StepFailedException(describe(error)) from None
             if wanted or (wanted is None and not self.options.output_dir):
                 self.stdout.writelines(runner.cat_output())
                 self.stdout.flush()

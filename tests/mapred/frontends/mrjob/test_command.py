@@ -58,11 +58,15 @@ def test_an_exception_shows_the_users_traceback_and_the_record():
     message = run("mapred", "python", "job.py", "-q", "text", "-Drackwise.task.tries=1", status=1).stderr
     assert "yield line, 1 / len(line)" in message and "text, line 3" in message
     assert "frontends" not in message
+    missing = run("mapred", "python", "job.py", "absent", status=1).stderr
+    assert missing == "mapred: absent: No such file or directory\n"
 
 
 def test_python_reads_stdin_and_replaces_an_earlier_local_result():
     write_job(COUNT)
-    assert run("mapred", "python", "job.py", "--no-conf", "-q", input="b a b").stdout == '"a"\t1\n"b"\t2\n'
+    for command in ("python", "run"):
+        done = run("mapred", command, "job.py", "--no-conf", "-q", input="b a b")
+        assert done.stdout == '"a"\t1\n"b"\t2\n'
     Path("out").mkdir()
     for stale in ("_SUCCESS", "part-00007"):
         Path("out", stale).write_text("stale")
