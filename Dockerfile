@@ -10,7 +10,7 @@ RUN command -v etcd && command -v tc && command -v nft || { \
         && rm -r /var/lib/apt/lists; }
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/rackwise rackwise \
     && install -d -o rackwise -g rackwise -m 700 /var/lib/rackwise /etc/rackwise \
-    && python3 -m venv --system-site-packages --without-pip /opt/rackwise
+    && python3 -m venv --system-site-packages /opt/rackwise
 ENV PATH=/opt/rackwise/bin:$PATH RACKWISE_HOME=/etc/rackwise
 
 # The libraries come first, so that a change to the code does not install them again.

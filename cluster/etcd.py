@@ -3,9 +3,9 @@
 Both of its ports demand a certificate from the cluster's authority, also on loopback.
 """
 
-import argparse
 import contextlib
 import http.client
+import json
 import logging
 import os
 import shutil
@@ -13,6 +13,7 @@ import ssl
 import subprocess
 import threading
 from pathlib import Path
+from typing import Any
 
 from cluster.tether import spawn_tethered
 from dfs.daemon import Daemon, daemon_arguments
@@ -41,14 +42,20 @@ def find_etcd() -> str:
 def main() -> None:
     parser = daemon_arguments("A member of the etcd that holds the filesystem masters' log.")
     parser.add_argument("--listen-peer", required=True, metavar="HOST:PORT")
-    parser.add_argument("--peer", action="append", required=True, metavar="NAME=HOST:PORT", help="and itself")
+    parser.add_argument(
+        "--peer", action="append", required=True, metavar="NAME=CLIENT,PEER", help="and itself"
+    )
     parser.add_argument("--etcd-tls", type=Path, required=True, metavar="FOLDER")
     arguments = parser.parse_args()
     with Daemon(arguments) as daemon:
         tls = TlsFiles(arguments.etcd_tls)
         # etcd refuses to start if a variable shadows one of its flags.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("ETCD_")}
-        command = [find_etcd(), *_flags(daemon, arguments, tls)]
+        peers = {name: both.split(",") for name, both in (peer.split("=") for peer in arguments.peer)}
+        is_blank = not any((daemon.data_dir / "data").glob("member/wal/*.wal"))
+        state = "existing" if is_blank and _rejoin(daemon, peers, tls) else "new"
+        flags = _flags(daemon, arguments.listen_peer, {name: both[1] for name, both in peers.items()}, tls)
+        command = [find_etcd(), f"--initial-cluster-state={state}", *flags]
         etcd = spawn_tethered(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment)
         threading.Thread(target=_relay_log, args=(etcd, daemon), daemon=True).start()
         threading.Thread(target=_await_quorum, args=(daemon, tls), daemon=True).start()
@@ -61,8 +68,7 @@ def main() -> None:
         etcd.wait()
 
 
-def _flags(daemon: Daemon, arguments: argparse.Namespace, tls: TlsFiles) -> list[str]:
-    peers = dict(peer.split("=") for peer in arguments.peer)
+def _flags(daemon: Daemon, listen_peer: str, peers: dict[str, str], tls: TlsFiles) -> list[str]:
     security = {
         "cert-file": tls.certificate,
         "key-file": tls.key,
@@ -74,7 +80,7 @@ def _flags(daemon: Daemon, arguments: argparse.Namespace, tls: TlsFiles) -> list
         "data-dir": daemon.data_dir / "data",
         "listen-client-urls": f"https://{daemon.listen}",
         "advertise-client-urls": f"https://{daemon.advertised(split_address(daemon.listen)[1])}",
-        "listen-peer-urls": f"https://{arguments.listen_peer}",
+        "listen-peer-urls": f"https://{listen_peer}",
         "initial-advertise-peer-urls": f"https://{peers[daemon.name]}",
         "initial-cluster": ",".join(f"{name}=https://{address}" for name, address in peers.items()),
         "initial-cluster-token": daemon.settings.cluster_id,
@@ -102,16 +108,52 @@ def _relay_log(etcd: "subprocess.Popen[bytes]", daemon: Daemon) -> None:
 
 
 def _await_quorum(daemon: Daemon, tls: TlsFiles) -> None:
-    context = ssl.create_default_context(cafile=tls.authority)
-    context.check_hostname = False  # The address listened on may be a wildcard.
-    context.load_cert_chain(tls.certificate, tls.key)
     while not daemon.stopping.wait(0.1):
-        connection = http.client.HTTPSConnection(*split_address(daemon.listen), timeout=2, context=context)
-        with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):
-            connection.request("GET", "/health")
-            if connection.getresponse().status == http.client.OK:
-                daemon.ready()
-                return
+        if _ask(daemon.listen, tls, "/health"):
+            daemon.ready()
+            return
+
+
+def _rejoin(daemon: Daemon, peers: dict[str, list[str]], tls: TlsFiles) -> bool:
+    """Enrol as a new member if the others remember this one, which has lost its data. False on a first start.
+
+    A member that forgot its votes must not come back under its old id.
+    """
+    url = f"https://{peers[daemon.name][1]}"
+    others = [client for name, (client, _) in peers.items() if name != daemon.name]
+    removed = False
+    while not daemon.stopping.is_set():
+        lists = ((other, _ask(other, tls, "/v3/cluster/member/list", {})) for other in others)
+        other, reply = next(((other, reply) for other, reply in lists if reply), ("", None))
+        if reply:
+            old = next((member for member in reply["members"] if url in member["peerURLs"]), None)
+            if old and not old.get("clientURLs"):
+                return "name" not in old  # Enrolled since; a founder has its name from the start.
+            if old:
+                log.warning("%s has lost its data, and joins as a new member", daemon.name)
+                removed |= bool(_ask(other, tls, "/v3/cluster/member/remove", {"ID": old["ID"]}))
+            elif _ask(other, tls, "/v3/cluster/member/add", {"peerURLs": [url]}):
+                return True
+        elif not removed:
+            return False
+        # etcd refuses to change its members until the others have been in touch for 5 s.
+        daemon.stopping.wait(0.5)
+    return True
+
+
+def _ask(address: str, tls: TlsFiles, path: str, request: dict[str, Any] | None = None) -> Any:
+    """etcd's reply, or None if it refuses or is not there."""
+    context = ssl.create_default_context(cafile=tls.authority)
+    context.check_hostname = (
+        False  # Only the cluster's hosts have this authority, and this may be a wildcard.
+    )
+    context.load_cert_chain(tls.certificate, tls.key)
+    connection = http.client.HTTPSConnection(*split_address(address), timeout=2, context=context)
+    with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):
+        connection.request(*(("GET", path) if request is None else ("POST", path, json.dumps(request))))
+        if (response := connection.getresponse()).status == http.client.OK:
+            return json.load(response)
+    return None
 
 
 if __name__ == "__main__":

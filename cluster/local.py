@@ -185,8 +185,6 @@ class LocalCluster:
 
     def restore(self, file: Path | None = None) -> str:
         """Restart the cluster on a backup of its metadata, or on the nodes' newest copy. Returns which."""
-        if self.topology.shape.etcd:
-            raise RackwiseError("the log of this cluster is in an etcd that is not its own to reset")
         self.down()
         try:
             return self._backend.restore(file)
@@ -301,7 +299,7 @@ class LocalCluster:
     def _points_elsewhere(self) -> RackwiseError:
         return RackwiseError(
             f"{self.home} points at a cluster that runs elsewhere, so nothing was done; "
-            "for a local cluster, set RACKWISE_HOME to another folder"
+            "change that one with `cluster configure`, or for a local cluster set another RACKWISE_HOME"
         )
 
     @contextlib.contextmanager

@@ -2,12 +2,14 @@
 
 import contextlib
 import enum
+import socket
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from cluster.plan import Kind, Member
 from dfs.errors import NotLeader, Unavailable
+from dfs.net.protocol import split_address
 from dfs.proto import master_pb2
 from dfs.settings import Settings
 from mapred.proto import jobs_pb2
@@ -22,6 +24,8 @@ _SERVICES = {
 class Standing(enum.StrEnum):
     LEADER = "leader"
     STANDBY = "standby"
+    MEMBER = "member"
+    """Of etcd, which tells a client with no certificate only that it listens."""
 
 
 def standings(settings: Settings, masters: Sequence[Member]) -> dict[Member, Standing]:
@@ -45,6 +49,13 @@ def find_leader(settings: Settings, kind: Kind, candidates: Sequence[Member]) ->
 def _ask(settings: Settings, master: Member) -> Standing | None:
     from dfs.net.rpc import RpcClient
 
+    if master.kind == Kind.ETCD:
+        with (
+            contextlib.suppress(OSError),
+            socket.create_connection(split_address(master.addresses[0]), ANSWER_TIMEOUT_S),
+        ):
+            return Standing.MEMBER
+        return None
     with contextlib.closing(
         RpcClient(settings, master.addresses, _SERVICES[master.kind], master.name)
     ) as rpc:

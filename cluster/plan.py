@@ -150,7 +150,7 @@ class Plan:
             case Kind.MAPRED_MASTER:
                 return [daemon(Role.MAPRED_MASTER)]
             case Kind.ETCD:
-                peers = [f"--peer={peer.name}={peer.addresses[1]}" for peer in self.of_kind(Kind.ETCD)]
+                peers = [f"--peer={peer.name}={','.join(peer.addresses)}" for peer in self.of_kind(Kind.ETCD)]
                 return [daemon(Role.ETCD, f"--listen-peer={member.listen_address(1)}", *peers, *etcd_tls)]
         place = [f"--rack={member.rack}", *(f"--disk={disk}" for disk in member.disks)]
         capacity = [f"--capacity={self.capacity}"] if self.capacity else []

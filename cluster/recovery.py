@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from cluster.plan import Kind, Member
+from cluster.plan import Kind, Member, Plan
 from dfs.errors import InvalidRequest, RackwiseError
 
 
@@ -32,7 +32,7 @@ def adopt_disk(cluster_id: str, node: Member, disk: str) -> None:
         identity.adopt(identity.filesystem_id)
 
 
-def restore(members: Sequence[Member], first_master: Member, file: Path | None) -> str:
+def restore(plan: Plan, members: Sequence[Member], file: Path | None) -> str:
     """Restore stopped masters from `file`, or from the newest copy on these nodes. Returns the source.
 
     With three masters, the first gets the backup. The others and etcd's log, which continue the lost
@@ -40,6 +40,9 @@ def restore(members: Sequence[Member], first_master: Member, file: Path | None) 
     """
     from dfs.master import backup
 
+    if plan.etcd:
+        raise RackwiseError("the masters' log is in an etcd that is not this cluster's to reset, so it stays")
+    first_master = plan.of_kind(Kind.DFS_MASTER)[0]
     source = file or backup.newest_copy(Path(disk) for member in members for disk in member.disks)
     backup.inspect(source)
     for member in members:

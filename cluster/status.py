@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from cluster.backends import RunState
+from cluster.hosts.home import Share
 from cluster.local import LocalCluster
 from cluster.masters import ANSWER_TIMEOUT_S, Standing, standings
 from cluster.plan import MASTERS, DaemonSpec, Kind, Member, Role
@@ -14,6 +15,7 @@ from dfs.client import Client
 from dfs.errors import RackwiseError, Unavailable
 from dfs.proto import master_pb2
 from dfs.settings import Settings
+from dfs.units import format_duration
 from mapred.proto import jobs_pb2
 
 _LOCAL_STATES = {RunState.STOPPED: "down", RunState.PAUSED: "paused", RunState.ISOLATED: "isolated"}
@@ -42,6 +44,7 @@ class NodeReport:
     disks: list[str]
     slots: int
     running_tasks: int
+    address: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Status:
     rebalancing: bool = False
     running_jobs: int = 0
     problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,9 @@ def survey(cluster: LocalCluster) -> Survey:
         settings
     )
     absent = {daemon.member for daemon, state in local.items() if state != RunState.RUNNING}
-    answers = standings(settings, [one for one in masters if one.kind in MASTERS and one not in absent])
+    answers = standings(
+        settings, [one for one in masters if one not in absent and (one.kind in MASTERS or not local)]
+    )
     leaders = {one.kind: one.addresses for one, standing in answers.items() if standing == Standing.LEADER}
     filesystem = health = jobs = None
     if address := leaders.get(Kind.DFS_MASTER):
@@ -114,6 +120,8 @@ def survey(cluster: LocalCluster) -> Survey:
 
 
 def _remote_masters(settings: Settings) -> list[Member]:
+    if share := Share.find(settings.home):
+        return [member for member in share.plan.members if member.kind != Kind.NODE]
     return [
         Member(name, kind, None, "", (address,))
         for kind, addresses in zip(MASTERS, (settings.dfs_masters, settings.mapred_masters), strict=True)
@@ -141,6 +149,23 @@ def status(cluster: LocalCluster) -> Status:
             for copy in filesystem.metadata_copies
         ]
     return report
+
+
+def check_certificates(cluster: LocalCluster, report: Status) -> None:
+    """Add to a report. It takes a connection to each daemon, so it is not for polling."""
+    if not (tls := cluster.settings.credentials.tls):
+        return
+    from cluster.expiry import expiring
+
+    members: list[MasterReport | NodeReport] = [*report.masters, *report.nodes]
+    addresses = {one.name: one.address for one in members if one.address and one.state in ("up", "draining")}
+    remedy = "`cluster down` and `up` renew it" if cluster.exists else "`cluster configure` renews it"
+    for name, left in expiring(tls, addresses):
+        if left.total_seconds() > 0:
+            when = format_duration(left.total_seconds())
+            report.warnings.append(f"the certificate of {name} expires in {when}; {remedy}")
+        else:
+            report.problems.append(f"the certificate of {name} has expired; {remedy}")
 
 
 def wait_healthy(cluster: LocalCluster, timeout_s: float) -> None:
@@ -174,7 +199,9 @@ def _masters(found: Survey) -> list[MasterReport]:
         standing = found.standings.get(master)
         # A single master that does not lead is of no use yet.
         alone = master.name == master.kind
-        answers = master.kind == Kind.ETCD or (standing == Standing.LEADER if alone else standing is not None)
+        answers = standing == Standing.LEADER if alone else standing is not None
+        if master.kind == Kind.ETCD:
+            answers, standing = answers or bool(found.local), None
         fault = _local_fault(found, MASTERS.get(master.kind, Role.ETCD), master.name)
         state = fault or ("up" if answers else "not answering")
         folder = master.folder if found.local else None
@@ -206,6 +233,7 @@ def _nodes(found: Survey) -> list[NodeReport]:
                 disks=[disk.path for disk in node.disks],
                 slots=worker.slots,
                 running_tasks=len(worker.attempts),
+                address=node.address,
             )
         )
     return sorted(reports, key=lambda report: (report.rack, report.name))
@@ -239,7 +267,7 @@ def _filesystem_problems(found: Survey) -> list[str]:
     if not found.filesystem or not found.health:
         return []
     problems = [
-        f"disk {disk.path} of {node.name} has failed"
+        f"disk {disk.path} of {node.name} has failed; mount a new one there and run `cluster replace-disk`"
         for node in found.filesystem.nodes
         for disk in node.disks
         if disk.failed

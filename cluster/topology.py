@@ -126,6 +126,11 @@ class Topology:
     def racks(self) -> list[str]:
         return list(dict.fromkeys(node.rack for node in self.nodes))
 
+    @property
+    def racks_with_masters(self) -> list[str]:
+        """Also those that have lost their nodes but hold a master."""
+        return list(dict.fromkeys(member.rack for member in self.members(Path()) if member.rack))
+
     def node(self, name: str) -> Node:
         for node in self.nodes:
             if node.name == name:

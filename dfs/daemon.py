@@ -57,7 +57,7 @@ class Daemon:
         if self._ready_fd is not None:
             os.set_inheritable(self._ready_fd, False)
         try:
-            _start_logging(self._arguments.log)
+            start_logging(self._arguments.log)
             self.settings = Settings.load(self._arguments.home)
             self._lock_data_dir()
         except (RackwiseError, OSError) as error:
@@ -126,7 +126,7 @@ class Daemon:
         self.fail(f"a thread died of {death.exc_value!r}")
 
 
-def _start_logging(path: Path | None) -> None:
+def start_logging(path: Path | None) -> None:
     handler: logging.Handler = logging.StreamHandler(sys.stderr)
     if path:
         handler = logging.handlers.RotatingFileHandler(path, maxBytes=_LOG_BYTES, backupCount=_OLD_LOGS)

@@ -53,7 +53,7 @@ class Backend(Protocol):
     def heal(self, daemons: Sequence[DaemonSpec]) -> None: ...
 
     def adopt_disk(self, node: Member, disk: str) -> None:
-        """See `cluster.recovery`. The node is stopped."""
+        """See `cluster.recovery`."""
 
     def restore(self, file: Path | None) -> str:
         """See `cluster.recovery`. The cluster is stopped."""

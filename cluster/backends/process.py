@@ -46,7 +46,7 @@ class ProcessBackend:
             find_etcd()
 
     def allot(self, topology: Topology, cluster_id: str, stopped: bool) -> Topology:
-        addresses = {}
+        addresses: dict[str, tuple[str, ...]] = {}
         members = topology.members(self._layout.root)
         spare = free_addresses(2 * sum(member.kind != Kind.NODE for member in members))
         for member in members:
@@ -128,7 +128,7 @@ class ProcessBackend:
 
     def restore(self, file: Path | None) -> str:
         plan = self.plan(Topology.load(self._layout.topology))
-        return recovery.restore(plan.members, plan.of_kind(Kind.DFS_MASTER)[0], file)
+        return recovery.restore(plan, plan.members, file)
 
     def delete(self, member: Member) -> None:
         for folder in (*member.disks, member.folder):

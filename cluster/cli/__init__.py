@@ -6,9 +6,18 @@ from dfs.commandline import Commands
 
 _MODULES = {
     "cluster.cli.life": ["up", "down", "destroy"],
+    "cluster.cli.hosts": ["configure", "host"],
     "cluster.cli.status": ["status"],
-    "cluster.cli.faults": ["kill", "start", "pause", "resume"],
-    "cluster.cli.nodes": ["add-node", "add-disk", "drain", "undrain", "remove-node", "maintenance"],
+    "cluster.cli.faults": ["kill", "start", "pause", "resume", "isolate", "heal"],
+    "cluster.cli.nodes": [
+        "add-node",
+        "add-disk",
+        "replace-disk",
+        "drain",
+        "undrain",
+        "remove-node",
+        "maintenance",
+    ],
     "cluster.cli.backups": ["backup", "restore"],
     "cluster.dashboard.cli": ["dashboard", "metrics"],
     "cluster.simulator.cli": ["simulate"],

@@ -4,8 +4,12 @@ from pathlib import Path
 
 import click
 
+from cluster import recovery
+from cluster.hosts.home import Share
 from cluster.local import LocalCluster
+from cluster.plan import Kind
 from dfs.client import Client
+from dfs.errors import InvalidRequest
 
 
 @click.command(epilog="Example: cluster backup metadata.backup")
@@ -23,7 +27,8 @@ def backup(file: Path) -> None:
 def restore(file: Path | None, confirm: bool) -> None:
     """Start the filesystem master from FILE, or from the newest copy that the nodes hold.
 
-    Nothing is deleted from the nodes until the restore is confirmed.
+    Nothing is deleted from the nodes until the restore is confirmed. On your own hosts, stop the
+    masters' hosts and run this on each, with a FILE.
     """
     if confirm:
         if file:
@@ -32,8 +37,21 @@ def restore(file: Path | None, confirm: bool) -> None:
             client.admin.resume_collection()
         click.echo("Confirmed; space is reclaimed again")
         return
-    source = LocalCluster().restore(file)
-    click.echo(
-        f"Restored the metadata from {source}\n"
-        "`dfs fsck --orphans` lists what was written after it; then run `cluster restore --confirm`"
-    )
+    cluster = LocalCluster()
+    if cluster.exists:
+        click.echo(f"Restored the metadata from {cluster.restore(file)}")
+    else:
+        _restore_host(Share.of_host(cluster.settings.home), file)
+        click.echo("Do the same on any other master's host, and then start them all")
+    click.echo("`dfs fsck --orphans` lists what was written after it; then run `cluster restore --confirm`")
+
+
+def _restore_host(share: Share, file: Path | None) -> None:
+    from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
+
+    if not any(member.kind == Kind.DFS_MASTER or member.kind == Kind.ETCD for member in share.members):
+        raise InvalidRequest("no master runs on this host; run this on the masters' hosts")
+    if not file:
+        raise click.UsageError(f"name a file from `cluster backup`, or a node's {METADATA_COPY_FILE}")
+    with share.idle():
+        recovery.restore(share.plan, share.members, file)

@@ -6,11 +6,16 @@ import click
 
 from cluster.local import LocalCluster
 
+_TARGETS = (
+    "A TARGET is a rack (rack-1), a node (node-1-0), dfs-master or mapred-master. "
+    "Of three masters, those two mean the leader, and dfs-master-0 names one."
+)
+
 
 def _fault_command(act: Callable[..., None], done: str, summary: str) -> click.Command:
     @click.command(
         act.__name__,
-        help=f"{summary}\n\nA TARGET is a rack (rack-1), a node (node-1-0), dfs-master or mapred-master.",
+        help=f"{summary}\n\n{_TARGETS}",
         epilog=f"Example: cluster {act.__name__} rack-1",
     )
     @click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
@@ -27,3 +32,7 @@ start = _fault_command(
 )
 pause = _fault_command(LocalCluster.pause, "Paused", "Freeze with SIGSTOP, as if the machine hung.")
 resume = _fault_command(LocalCluster.resume, "Resumed", "Let what was paused carry on.")
+isolate = _fault_command(
+    LocalCluster.isolate, "Isolated", "Cut off from all but each other, silently. Needs --backend docker."
+)
+heal = _fault_command(LocalCluster.heal, "Healed", "Connect again what was isolated.")

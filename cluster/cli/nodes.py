@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from cluster import recovery
+from cluster.hosts.home import Share
 from cluster.local import LocalCluster
 from dfs.client import Client
 from dfs.commandline import DURATION
@@ -32,6 +34,24 @@ def add_disk(node: str, folder: Path | None) -> None:
     The disk is a new folder inside FOLDER, or inside the node's own.
     """
     click.echo(LocalCluster().add_disk(node, folder))
+
+
+@click.command("replace-disk", epilog="Example: cluster replace-disk node-1-0 disk-1")
+@click.argument("node")
+@click.argument("disk")
+def replace_disk(node: str, disk: str) -> None:
+    """Have a node use the empty disk that is mounted where a failed one was.
+
+    DISK is the path that `cluster status` gives, or its last part. On your own hosts, run this on the node.
+    """
+    cluster = LocalCluster()
+    if cluster.exists:
+        cluster.replace_disk(node, disk)
+        click.echo(f"{node} uses the new {disk}")
+    else:
+        member = Share.of_host(cluster.settings.home).node(node)
+        recovery.adopt_disk(cluster.settings.cluster_id, member, recovery.find_disk(member, disk))
+        click.echo(f"{node} will use the new {disk} once `cluster host` is restarted")
 
 
 @click.command(epilog="Example: cluster drain node-1-0")
@@ -79,7 +99,10 @@ def remove_node(node: str, force: bool) -> None:
             _drain_and_remove(client, node)
     if cluster.exists:
         cluster.delete_node(node)
-    click.echo(f"Removed {node}" + ("" if cluster.exists else "; its daemons can be stopped"))
+    click.echo(
+        f"Removed {node}"
+        + ("" if cluster.exists else "; stop its daemons, and take it out of the topology file")
+    )
 
 
 def _drain_and_remove(client: Client, node: str) -> None:

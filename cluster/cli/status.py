@@ -15,7 +15,9 @@ from dfs.units import format_duration, format_size
 @click.option("--json", "as_json", is_flag=True, help="For programs.")
 def status(as_json: bool) -> None:
     """Show the masters and nodes. Exits 1 while anything is down or degraded."""
-    report = health.status(LocalCluster())
+    cluster = LocalCluster()
+    report = health.status(cluster)
+    health.check_certificates(cluster, report)
     if as_json:
         click.echo(json.dumps({"healthy": not report.problems, **dataclasses.asdict(report)}, indent=2))
     else:
@@ -46,6 +48,7 @@ def _summary(report: health.Status) -> list[str]:
         lines.append(f"Chunks waiting for repair: {report.repair_backlog}")
     if report.rebalancing:
         lines.append("Rebalancing")
+    lines += [f"Warning: {warning}" for warning in report.warnings]
     lines += [f"Degraded: {problem}" for problem in report.problems]
     return (
         lines

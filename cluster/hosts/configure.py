@@ -1,0 +1,89 @@
+"""From a topology file to everything that its hosts and clients need. Safe to run again at any time."""
+
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cluster.certificates import Authority
+from cluster.hosts import services
+from cluster.hosts.bundles import Bundles
+from cluster.hosts.site import Site
+from dfs.documents import read_document, write_document, write_durably
+from dfs.errors import InvalidRequest, RackwiseError
+from dfs.settings import SECRET_FILE, TlsFiles
+
+_FORMAT = 1
+
+
+@dataclass
+class Changes:
+    """Folders of the output."""
+
+    new: list[Path] = field(default_factory=list)
+    changed: list[Path] = field(default_factory=list)
+    unused: list[Path] = field(default_factory=list)
+
+
+def configure(site: Site, output: Path) -> Changes:
+    if site.etcd_tls:
+        theirs = TlsFiles(site.etcd_tls)
+        for file in (theirs.authority, theirs.certificate, theirs.key):
+            file.stat()
+    private = output / "authority"
+    cluster_id = _keep_identity(private, site.masters)
+    secret = (private / SECRET_FILE).read_text().strip()
+    bundles = Bundles(site.plan, cluster_id, secret, Authority(private), site.etcd_tls)
+    homes = {name: output / "hosts" / name for name in site.hosts}
+    before = {home: _contents(home) for home in (*homes.values(), output / "client")}
+
+    for name, home in homes.items():
+        bundles.write_host(home, name, site.members[name])
+        write_durably(home / "rackwise.service", services.systemd_unit(site, site.hosts[name]).encode())
+    bundles.write_client(output / "client")
+    write_durably(output / "compose.yaml", services.compose_file(site).encode())
+
+    changes = Changes(unused=sorted(set((output / "hosts").iterdir()) - set(before)))
+    for home, contents in before.items():
+        if contents != _contents(home):
+            (changes.changed if contents else changes.new).append(home)
+    return changes
+
+
+def _keep_identity(private: Path, masters: list[str]) -> str:
+    """The cluster's id. It, the secret and the authority are made once."""
+    output, record = private.parent, private / "cluster.json"
+    if record.exists():
+        identity = read_document(record, _FORMAT)
+        _check_succession(identity["masters"], masters)
+        if not TlsFiles(private).authority.exists():
+            raise RackwiseError(f"{TlsFiles(private).authority} is missing; put it back from your copy")
+    else:
+        if output.exists() and any(
+            path.name not in (private.name, ".gitignore") for path in output.iterdir()
+        ):
+            raise RackwiseError(
+                f"{output} holds other files but no {record.relative_to(output)}; "
+                "put that folder back, or choose a new --output for a new cluster"
+            )
+        output.mkdir(parents=True, exist_ok=True, mode=0o700)
+        # The topology file belongs in version control, and this folder is made beside it.
+        write_durably(output / ".gitignore", b"*\n")
+        Authority(private)
+        write_durably(private / SECRET_FILE, secrets.token_urlsafe(32).encode() + b"\n")
+        identity = {"cluster_id": secrets.token_hex(16)}
+    write_document(record, _FORMAT, {**identity, "masters": masters})
+    return str(identity["cluster_id"])
+
+
+def _check_succession(old: list[str], new: list[str]) -> None:
+    if len(old) == 1 and len(new) == 3 and new[0] != old[0]:
+        raise InvalidRequest(f"{old[0]} holds the metadata, so it must come first among the three masters")
+    if len(old) == 3 and new != old:
+        raise InvalidRequest(
+            f"the masters are {', '.join(old)}, in that order, and cannot be changed; "
+            "to replace one of the machines, give its name and address to the new one"
+        )
+
+
+def _contents(folder: Path) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
