@@ -17,5 +17,9 @@ def needs_programs(*programs):
 
 needs_etcd = needs_programs("etcd")
 needs_root = _needs(os.geteuid() == 0, "root, to make network namespaces")
-# These tests build an image, so they use no engine that was not named for them.
-needs_docker = _needs("DOCKER_HOST" in os.environ, "a Docker engine on this machine, named in DOCKER_HOST")
+
+
+def needs_docker(test):
+    """These tests build an image, so they use no engine that was not named for them."""
+    named = _needs("DOCKER_HOST" in os.environ, "a Docker engine on this machine, named in DOCKER_HOST")
+    return pytest.mark.docker(pytest.mark.timeout(600)(named(test)))

@@ -14,8 +14,6 @@ from tests.needs import needs_docker
 from tests.waiting import wait_until
 
 MIB = 1 << 20
-# The first to run builds the image.
-pytestmark = pytest.mark.timeout(600)
 
 
 def containers(cluster):
