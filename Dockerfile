@@ -10,6 +10,7 @@ RUN command -v etcd && command -v tc && command -v nft || { \
         && rm -r /var/lib/apt/lists; }
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/rackwise rackwise \
     && install -d -o rackwise -g rackwise -m 700 /var/lib/rackwise /etc/rackwise \
+    && find / -xdev -type f -perm /6000 -exec chmod a-s {} + \
     && python3 -m venv --system-site-packages /opt/rackwise
 ENV PATH=/opt/rackwise/bin:$PATH RACKWISE_HOME=/etc/rackwise
 

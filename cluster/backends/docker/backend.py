@@ -225,7 +225,8 @@ class DockerBackend:
             else None,
             init=True,
             cap_drop=["ALL"],
-            security_opt=["no-new-privileges"],
+            # For the scripts of `wiring`, which run as root. The image's own user cannot gain it.
+            cap_add=["NET_ADMIN"],
             log_config=LogConfig(type="json-file", config=_LOGS),
             **options,
         )

@@ -66,8 +66,7 @@ def copy_out(container: Container, source: str, target: Path) -> None:
 
 
 def run_as_root(container: Container, script: str) -> None:
-    """The container itself has no capabilities, so a job cannot undo what the script did."""
-    done = container.exec_run(["sh", "-ec", script], user="root", privileged=True)
+    done = container.exec_run(["sh", "-ec", script], user="root")
     if done.exit_code:
         assert isinstance(done.output, bytes)
         raise RackwiseError(

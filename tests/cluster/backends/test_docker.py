@@ -67,6 +67,7 @@ def test_every_fault_command_works_on_containers_and_destroy_leaves_nothing(rack
     assert len({address(cluster, name)[0] for name in running}) == 5
     assert len({container.attrs["Mounts"][0]["Name"] for container in running.values()}) == 5
     assert running["node-0-0"].exec_run("id -u").output == b"10001\n"
+    assert b"not permitted" in running["node-0-0"].exec_run("nft flush ruleset").output
     assert cluster.settings.credentials.secret not in str([one.attrs for one in running.values()])
     run("dfs", "put", "-", "/kept", input="kept")
 
