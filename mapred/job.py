@@ -88,7 +88,7 @@ class Running(Protocol):
 
 
 class Job:
-    """Subclass it, and define any of the functions and attributes of `Step`. Each task makes its own instance.
+    """Subclass it, with any of the functions and attributes of `Step`. Each task makes its own instance.
 
     class WordCount(mapred.Job):
         def mapper(self, _, line):
@@ -113,10 +113,12 @@ class Job:
 
     def steps(self) -> Sequence[Step]:
         """Override it for several steps. Each maps what the one before gave."""
-        return [Step(**{part.name: getattr(self, part.name, part.default) for part in fields(Step)})]
+        return [
+            Step(**{part.name: getattr(self, part.name) for part in fields(Step) if hasattr(self, part.name)})
+        ]
 
     def inputs(self) -> Sequence[Input]:
-        """Override it to give each INPUT argument, in order, its own mapper. The last takes any further ones."""
+        """Override it to give each INPUT, in order, its own mapper. The last takes any further ones."""
         return []
 
     @property

@@ -1,1 +1,1 @@
-"""Jobs that `mapred run` knows by name. They import pyarrow where they use it, so that submitting them is quick."""
+"""Jobs that `mapred run` knows by name. They import pyarrow late, so that submitting them is quick."""

@@ -10,7 +10,7 @@ LEFT, RIGHT = 0, 1
 
 
 class Join(mapred.Job):
-    """The inner join of two CSV or TSV inputs. Give the smaller first: its rows for one key are held in memory."""
+    """The inner join of two CSV or TSV inputs. The first one's rows for a key are held in memory."""
 
     input_format = "csv"
 

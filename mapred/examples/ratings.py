@@ -5,7 +5,7 @@ import mapred
 
 
 class MoviesRatedPerUser(mapred.Job):
-    """Counts each user's rows in a MovieLens CSV (userId,movieId,rating,timestamp), with or without its header."""
+    """Counts each user's rows in a MovieLens CSV, with or without its header."""
 
     input_format = "csv"
     settings = {"rackwise.input.columns": "#1"}  # noqa: RUF012

@@ -62,7 +62,7 @@ class LineBatch:
 
 
 class BlockBatch:
-    """Its records are runs of raw lines with their LFs, for code that is quicker when it need not split them."""
+    """Its records are runs of raw lines with their LFs, for code that need not split them all."""
 
     def __init__(self, block: Block) -> None:
         self._block = block

@@ -1,9 +1,10 @@
 """Gathers the pairs that Python functions yield into typed columns.
 
-This is the one loop of ours that runs for every pair, so it is written for the pairs at hand. A shape says what
-all keys, or all values, have been so far: one constant, one exact scalar type, a tuple of shapes, or anything.
-From the two shapes comes a loop that checks each pair against them and appends its parts to plain lists. A
-pair that does not fit widens the shape, which can happen only a few times, and a new loop takes over.
+This is the one loop of ours that runs for every pair, so it is written for the pairs at hand. A shape says
+what all keys, or all values, have been so far: one constant, one exact scalar type, a tuple of shapes, or
+anything. From the two shapes comes a loop that checks each pair against them and appends its parts to plain
+lists. A pair that does not fit widens the shape, which can happen only a few times, and a new loop takes
+over.
 
 Only immutable scalars wait in those lists. Anything else is boxed at the `yield`, because the function may
 change it afterwards. A shape decides the speed alone: every column gives back exactly what was yielded.
@@ -19,7 +20,16 @@ import pyarrow as pa
 
 from dfs.units import MIB
 from mapred.formats.errors import excerpt
-from mapred.task.columns import BOXED, PICKLE, SCALAR_TYPES, Codec, concatenate, tuple_column, typed_column
+from mapred.task.columns import (
+    BOXED,
+    PICKLE,
+    SCALAR_TYPES,
+    Codec,
+    concatenate,
+    list_column,
+    tuple_column,
+    typed_column,
+)
 from mapred.task.program import Pairs
 
 Results = Iterable[Iterable[Any] | None]
@@ -111,9 +121,9 @@ def _shape_of(example: Any, codec: Codec, depth: int = 0) -> _Shape:
 def _widen(old: _Shape, new: _Shape, example: Any = None) -> _Shape:
     if isinstance(old, _Constant):
         return old if example is old.value else _widen(int, new)
-    both = isinstance(old, _Sequence) and isinstance(new, _Sequence)
-    if both and old.kind is new.kind and len(old.fields) == len(new.fields):  # type: ignore[union-attr]
-        return _Sequence(old.kind, tuple(map(_widen, old.fields, new.fields)))  # type: ignore[union-attr]
+    if isinstance(old, _Sequence) and isinstance(new, _Sequence):
+        alike = old.kind is new.kind and len(old.fields) == len(new.fields)
+        return _Sequence(old.kind, tuple(map(_widen, old.fields, new.fields))) if alike else object
     return old if old == new else object
 
 
@@ -128,7 +138,8 @@ def _as_column(shape: _Shape, lists: Iterator[list[Any]], codec: Codec) -> pa.Ar
     if isinstance(shape, _Constant):
         return pa.scalar(shape.value, pa.int64())
     if isinstance(shape, _Sequence):
-        return tuple_column([_as_column(field, lists, codec) for field in shape.fields])
+        fields = [_as_column(field, lists, codec) for field in shape.fields]
+        return list_column(fields) if shape.kind is list and codec.sequence is tuple else tuple_column(fields)
     return pa.array(next(lists), BOXED) if shape is object else typed_column(next(lists), shape, codec)
 
 

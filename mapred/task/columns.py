@@ -1,8 +1,9 @@
 """Python objects as Arrow columns, and back with the types they had.
 
-None, bool, int, float, str and bytes have columns of their own, and a tuple is a struct whose fields are named
-by position. Anything else is boxed: serialised by a Codec into a column of the type BOXED. Columns of
-different types are boxed before they are joined, never cast, since a cast would turn 2 into 2.0.
+None, bool, int, float, str and bytes have columns of their own, and a tuple is a struct whose fields are
+named by position, as is a short list, in brackets. Anything else is boxed: serialised by a Codec into a
+column of the type BOXED. Columns of different types are boxed before they are joined, never cast, since a
+cast would turn 2 into 2.0.
 """
 
 import pickle
@@ -46,10 +47,10 @@ class Codec:
     sequences: frozenset[type] = field(default=frozenset({tuple}))
     """The types that become structs."""
     sequence: type = tuple
-    """The type that a struct comes back as."""
+    """The type that a tuple's struct comes back as."""
 
 
-PICKLE = Codec(pickle.dumps, pickle.loads)
+PICKLE = Codec(pickle.dumps, pickle.loads, sequences=frozenset({tuple, list}))
 
 
 def box(objects: Iterable[Any], codec: Codec) -> pa.Array:
@@ -70,7 +71,7 @@ def typed_column(objects: Sequence[Any], kind: type, codec: Codec) -> pa.Array:
 
 
 def _text_column(texts: Sequence[str]) -> pa.Array:
-    """For short texts, two joins take half the time of Arrow's conversion: one finds the ends, one the bytes."""
+    """For short texts, two joins beat Arrow's conversion: one finds the ends, and one the bytes."""
     if max(len(texts[0]), len(texts[-1])) <= _SHORT_TEXT_CHARACTERS:
         ends = np.flatnonzero(np.frombuffer("\0".join(texts).encode(), np.uint8) == 0)
         if len(ends) == len(texts) - 1:
@@ -86,6 +87,15 @@ def tuple_column(fields: Sequence[pa.Array]) -> pa.Array:
     return pa.StructArray.from_arrays(fields, names=[str(position) for position in range(len(fields))])
 
 
+def list_column(fields: Sequence[pa.Array]) -> pa.Array:
+    """Lists that all have as many items as there are fields."""
+    return pa.StructArray.from_arrays(fields, names=[f"[{position}]" for position in range(len(fields))])
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_struct(kind) and kind.num_fields and kind.field(0).name == "[0]")
+
+
 def to_python(column: pa.Array, codec: Codec = PICKLE) -> list[Any]:
     kind = column.type
     objects: list[Any]
@@ -96,9 +106,10 @@ def to_python(column: pa.Array, codec: Codec = PICKLE) -> list[Any]:
         objects = [next(present) if valid else None for valid in to_python(column.is_valid())]
     elif kind == BOXED:
         objects = list(map(codec.unbox, column.to_numpy(zero_copy_only=False)))
-    elif is_tuple(kind):
+    elif is_tuple(kind) or is_list(kind):
+        sequence = list if is_list(kind) else codec.sequence
         rows = zip(*(to_python(part, codec) for part in column.flatten()), strict=True)
-        objects = list(rows if codec.sequence is tuple else map(codec.sequence, rows))
+        objects = list(rows if sequence is tuple else map(sequence, rows))
     elif kind in _THROUGH_NUMPY:
         objects = column.to_numpy(zero_copy_only=False).tolist()
     else:
@@ -153,7 +164,7 @@ def cumulative_bytes(columns: Sequence[pa.Array]) -> Indices:
     pending = list(columns)
     while pending:
         column = pending.pop()
-        if is_tuple(column.type):
+        if is_tuple(column.type) or is_list(column.type):
             pending += column.flatten()
         elif column.type in (pa.binary(), pa.string(), BOXED):
             sized.append(offsets_and_bytes(column)[0])

@@ -1,7 +1,7 @@
 """Counts the equal keys in a column.
 
-A hash table of many keys misses the processor's cache at nearly every row. Sorting 64-bit integers does not, and
-is several times quicker, so integers are counted that way, and so are text and bytes that fit in one.
+A hash table of many keys misses the processor's cache at nearly every row. Sorting 64-bit integers does not,
+and is several times quicker, so integers are counted that way, and so are text and bytes that fit in one.
 """
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""Says why a task failed: whose fault it is, and in words for the user, with their frames and none of ours."""
+"""Says why a task failed: whose fault it is, and a message with the user's frames and none of ours."""
 
 import contextlib
 import os

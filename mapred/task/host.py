@@ -27,7 +27,7 @@ class TaskHost(Protocol):
         """An existing folder of this attempt's own, which the host removes afterwards."""
 
     def open_input(self, piece: Piece) -> "Source":
-        """The piece's whole file. Called once for each piece, in order, so a host may read small ones ahead."""
+        """The piece's whole file. Called once for each piece, in order, so a host may read ahead."""
 
     def create_output(self, name: str) -> Sink:
         """A file in the attempt's own output folder; see OutputFile.name."""

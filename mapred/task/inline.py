@@ -56,9 +56,9 @@ def run_inline(
     check_combiner: bool = False,
     **options: Any,
 ) -> InlineResult:
-    """Runs a job on local files, or on `lines`, with no cluster. Exceptions are the job's own, for a debugger.
+    """Runs a job on local files, or on `lines`, with no cluster. It raises the job's own exceptions.
 
-    `check_combiner` also runs it with no combiner and with many small buffers, and raises if the results differ.
+    `check_combiner` also runs it with and without its combiners, and raises if the results differ.
     Other arguments are as for `mapred.run`: reducers, settings, split_size, the job's own options and so on.
     """
     with tempfile.TemporaryDirectory(prefix="rackwise-") as folder:

@@ -129,7 +129,7 @@ class MapInput:
         self.task.report_progress()
 
     def _careful_calls(self, function: Callable[[Any, Any], Any], keys: Iterable[Any]) -> Results:
-        """A record gives all of its pairs and counts or none, and the host knows which one would have crashed."""
+        """A record gives all of its pairs and counts or none, and the host knows which one crashed."""
         for key, value in zip(keys, self._remaining, strict=False):
             outcome = self._try(lambda: [_snapshot(as_pair(pair)) for pair in function(key, value) or ()])  # noqa: B023
             if isinstance(outcome, str):

@@ -68,7 +68,7 @@ def _weighted_keys(runs: Sequence[RunSummary]) -> list[tuple[bytes, float]]:
 
 
 def _even_cuts(runs: Sequence[RunSummary], count: int) -> list[bytes]:
-    """Up to count - 1 keys. The share is worked out anew after each, so a hot key spoils only its own range."""
+    """Up to count - 1 keys. The share is set anew after each, so a hot key spoils only its own range."""
     if count == 1:
         return []
     keys = _weighted_keys(runs)

@@ -25,7 +25,7 @@ from mapred.task.host import Sink
 from mapred.task.program import Pairs, Rows
 
 FORMAT_VERSION = 1
-# Range bounds are no longer than this either, so a key that is cut short compares with them as it would whole.
+# Range bounds are no longer either, so a key that is cut short compares with them as it would whole.
 INDEXED_KEY_BYTES = 1024
 
 _MAGIC = b"RWRN"

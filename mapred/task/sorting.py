@@ -1,8 +1,8 @@
 """A stable sort of binary keys, built on numpy's sort of 64-bit integers, which is ten times Arrow's speed.
 
-Each round packs three things into one integer for each row that is still tied: the number of its tie, the next
-few bytes of its key, and its position within the tie. Sorting those integers refines every tie at once, and
-the position keeps it stable. Short keys are padded with zeros, which can only leave a tie, never a wrong
+Each round packs three things into one integer for each row that is still tied: the number of its tie, the
+next few bytes of its key, and its position within the tie. Sorting those integers refines every tie at once,
+and the position keeps it stable. Short keys are padded with zeros, which can only leave a tie, never a wrong
 order. Whatever is still tied after a few rounds goes to Arrow, which compares whole keys.
 """
 

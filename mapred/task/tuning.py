@@ -14,7 +14,7 @@ _MODULES = (
     "mapred.frontends.mrjob.program",
     "mapred.frontends.streaming.program",
 )
-# Tasks make millions of short-lived tuples and few cycles; the default of 700 would spend a fifth of the time.
+# Tasks make millions of short-lived tuples and few cycles, so the collector should seldom look.
 _ALLOCATIONS_PER_COLLECTION = 100_000
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -36,7 +36,7 @@ def preload() -> None:
 
 
 def _keep_freed_memory() -> None:
-    """A task frees and allocates like buffers for ever, and a fresh page costs more than the work done on it."""
+    """A task keeps freeing and allocating like buffers, and a fresh page costs more than the work on it."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 32 * MIB)
         mallopt(_M_TRIM_THRESHOLD, 64 * MIB)

@@ -1,7 +1,8 @@
 """`aggregate`: a combiner and a reducer that run on columns.
 
-A map turns each group's values into a partial result, reducers merge the partials, and `finish` gives the answer.
-numpy does it where that is exact. Integers that might wrap, and values of other types, go through Python.
+A map turns each group's values into a partial result, reducers merge the partials, and `finish` gives the
+answer. numpy does it where that is exact. Integers that might wrap, and values of other types, go through
+Python.
 """
 
 import operator

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from mapred.task.collect import as_pair, column_of
-from mapred.task.columns import BOXED, PICKLE, SCALAR_TYPES, Codec, is_tuple, to_python, tuple_column
+from mapred.task.columns import BOXED, PICKLE, SCALAR_TYPES, Codec, is_list, is_tuple, to_python, tuple_column
 from mapred.task.program import Pairs
 
 _COLUMNS = (pa.Array, pa.ChunkedArray, pa.RecordBatch, pa.Table, np.ndarray, list)
@@ -21,22 +21,20 @@ def pairs_from(results: Iterable[Any] | None, key_codec: Codec) -> Iterator[Pair
         if len(lengths) > 1:
             raise ValueError(f"a batch function yielded columns of different lengths: {sorted(lengths)}")
         if length := lengths.pop():
-            one = _column(values, 1, PICKLE) if type(values) in (int, float, bool) else None
-            constant = one is not None and one.type != BOXED
-            yield Pairs(
-                _column(keys, length, key_codec), one[0] if constant else _column(values, length, PICKLE)
-            )
+            is_constant = type(values) is int and abs(values) < 1 << 63
+            column = pa.scalar(values) if is_constant else _column(values, length, PICKLE)
+            yield Pairs(_column(keys, length, key_codec), column)
 
 
 def for_user(column: pa.Array | list[Any]) -> pa.Array:
     """A column with nothing boxed in it."""
     if isinstance(column, pa.Array) and is_tuple(column.type):
         return tuple_column([for_user(field) for field in column.flatten()])
-    if isinstance(column, pa.Array) and column.type != BOXED:
+    if isinstance(column, pa.Array) and column.type != BOXED and not is_list(column.type):
         return column
     objects = column if isinstance(column, list) else to_python(column)
     typed = column_of(objects, PICKLE)
-    if typed.type != BOXED:
+    if typed.type != BOXED and not is_list(typed.type):
         return for_user(typed)
     try:
         return pa.array(objects)
@@ -46,7 +44,7 @@ def for_user(column: pa.Array | list[Any]) -> pa.Array:
 
 def as_tuples(keys: pa.Array) -> pa.Array:
     """Keys that were yielded as a record batch are tuples of its columns."""
-    if not pa.types.is_struct(keys.type) or is_tuple(keys.type):
+    if not pa.types.is_struct(keys.type) or is_tuple(keys.type) or is_list(keys.type):
         return keys
     return tuple_column([_canonical(field, PICKLE) for field in keys.flatten()])
 

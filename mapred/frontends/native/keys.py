@@ -2,8 +2,8 @@
 
 An element is a tag and a body, and no element is a prefix of another, so elements can follow one another in a
 tuple, and inverting an element's bytes reverses its order. A number's body is the largest double that is not
-above it, with its bits arranged to sort, and then what an integer exceeds that double by: so 1 and 1.0 are one
-key, and integers of any size keep their order.
+above it, with its bits arranged to sort, and then what an integer exceeds that double by: so 1 and 1.0 are
+one key, and integers of any size keep their order.
 
 A whole key is 0xFF and its element. The two commonest kinds are cheaper: text needs no terminator, and bytes
 stand for themselves. Only those two can be decoded; any other key travels beside its encoding, as a label.
@@ -25,6 +25,7 @@ from numpy.typing import NDArray
 
 from mapred.formats.errors import excerpt
 from mapred.task.columns import (
+    BOXED,
     PICKLE,
     SCALAR_TYPES,
     TERMINATOR,
@@ -101,14 +102,17 @@ def encode_order(column: pa.Array, descending: Descending) -> pa.Array:
 
 
 def decode_keys(rows: Rows) -> pa.Array | list[Any]:
-    """The keys of sorted rows: a column, or a list where they are of several types."""
-    if rows.labels is not None:
-        if rows.labels.type != pa.large_binary():
+    """The keys of sorted rows from `encode_keys`: a column, or a list where they are of several types."""
+    # Where batches were joined, a row that had no label has None, as does the key None.
+    if rows.labels is not None and rows.labels.type != pa.null():
+        if rows.labels.type != BOXED:
             return rows.labels
         pairs = zip(to_python(rows.labels), to_python(rows.keys), strict=True)
         return [_decode_key(key) if label is None else label for label, key in pairs]
     if not rows.keys[-1].as_py().startswith(_TAGGED):
         return rows.keys
+    if rows.keys[0].as_py() == rows.keys[-1].as_py() == _TAGGED + _NONE:
+        return pa.nulls(len(rows))
     if rows.keys[0].as_py().startswith(_TAGGED_TEXT):
         return pc.binary_replace_slice(rows.keys, 0, len(_TAGGED_TEXT), b"").view(pa.string())
     return list(map(_decode_key, to_python(rows.keys)))

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dfs.units import KIB
 from mapred import formats
-from mapred.task.columns import BOXED, PICKLE, is_tuple, to_python
+from mapred.task.columns import BOXED, PICKLE, is_list, is_tuple, to_python
 from mapred.task.context import Task
 from mapred.task.program import Pairs
 
@@ -21,11 +21,13 @@ def write_pairs(writer: formats.Writer, pairs: Pairs) -> None:
 
 
 def _writable(column: pa.Array) -> formats.Column:
-    return to_python(column) if _holds_boxes(column.type) else column
+    return to_python(column) if _is_opaque(column.type) else column
 
 
-def _holds_boxes(kind: pa.DataType) -> bool:
-    return bool(kind == BOXED or (is_tuple(kind) and any(_holds_boxes(field.type) for field in kind)))
+def _is_opaque(kind: pa.DataType) -> bool:
+    return bool(
+        kind == BOXED or is_list(kind) or (is_tuple(kind) and any(_is_opaque(field.type) for field in kind))
+    )
 
 
 class NamedOutputs:

@@ -85,15 +85,15 @@ class NativeStep(Step):
             yield from self._aggregate(step.aggregate, batches)
         elif step.reducer:
             yield from collect(
-                grouping.reduce(step.reducer, batches, _keys_as_objects, PICKLE), PICKLE, PICKLE
+                grouping.reduce(step.reducer, batches, self._keys_as_objects, PICKLE), PICKLE, PICKLE
             )
         elif step.batch_reducer:
             for rows in self._whole_groups(batches) if step.whole_groups else batches:
                 yield from pairs_from(
-                    step.batch_reducer(for_user(decode_keys(rows)), for_user(rows.values)), PICKLE
+                    step.batch_reducer(for_user(self._decode(rows)), for_user(rows.values)), PICKLE
                 )
         else:
-            yield from (Pairs(_keys_as_column(rows), rows.values) for rows in batches)
+            yield from (Pairs(self._keys_as_column(rows), rows.values) for rows in batches)
         yield from call_hook(step.reducer_final, PICKLE)
 
     def write(self, output: Iterable[Pairs]) -> None:
@@ -104,7 +104,7 @@ class NativeStep(Step):
         self._named.flush()
 
     def describe_key(self, row: Rows) -> str:
-        return excerpt(_keys_as_objects(row)[0])
+        return excerpt(self._keys_as_objects(row)[0])
 
     def _combine(self, groups: grouping.Groups, pairs: Pairs) -> Iterator[Pairs]:
         step = self._step
@@ -137,6 +137,17 @@ class NativeStep(Step):
         order = encode_order(_applied(self._step.sort_key, keys), descending(self._step.key_order))
         return order if self._step.sort_key is None else join_bytes(order, encode_keys(keys))
 
+    def _decode(self, rows: Rows) -> pa.Array | list[Any]:
+        return rows.labels if self._reorders_keys else decode_keys(rows)
+
+    def _keys_as_objects(self, rows: Rows) -> list[Any]:
+        keys = self._decode(rows)
+        return keys if isinstance(keys, list) else to_python(keys)
+
+    def _keys_as_column(self, rows: Rows) -> pa.Array:
+        keys = self._decode(rows)
+        return column_of(keys, PICKLE) if isinstance(keys, list) else keys
+
     def _partitions(self, keys: pa.Array) -> pa.Array:
         count, partitioner = self._task.plan.steps[self._task.spec.step].reducers, self._step.partitioner
         if not callable(partitioner):
@@ -164,8 +175,10 @@ class NativeStep(Step):
             merged = Rows(heads.keys, aggregate.merge(name, codes, len(starts), rows.values), heads.labels)
             carried = [merged[-1:]]
             if len(merged) > 1:
-                yield Pairs(_keys_as_column(merged[:-1]), aggregate.finish(name, merged.values[:-1]))
-        yield from (Pairs(_keys_as_column(rows), aggregate.finish(name, rows.values)) for rows in carried)
+                yield Pairs(self._keys_as_column(merged[:-1]), aggregate.finish(name, merged.values[:-1]))
+        yield from (
+            Pairs(self._keys_as_column(rows), aggregate.finish(name, rows.values)) for rows in carried
+        )
 
     def _whole_groups(self, batches: Iterator[Rows]) -> Iterator[Rows]:
         held: list[Rows] = []
@@ -181,13 +194,3 @@ class NativeStep(Step):
 
 def _applied(function: Any, column: pa.Array) -> pa.Array:
     return column if function is None else column_of([function(x) for x in to_python(column)], KEY_CODEC)
-
-
-def _keys_as_objects(rows: Rows) -> list[Any]:
-    keys = decode_keys(rows)
-    return keys if isinstance(keys, list) else to_python(keys)
-
-
-def _keys_as_column(rows: Rows) -> pa.Array:
-    keys = decode_keys(rows)
-    return column_of(keys, PICKLE) if isinstance(keys, list) else keys

@@ -67,7 +67,7 @@ def job_in(module: ModuleType, name: str) -> type[Job]:
 
 @contextmanager
 def importing_from(folders: Sequence[Path]) -> Iterator[None]:
-    """Lets the user's modules be imported, and then forgets them: the next job may have others of those names."""
+    """Lets the user's modules be imported, then forgets them: the next job may have others so named."""
     with _lock:
         path, known, no_bytecode = sys.path[:], set(sys.modules), sys.dont_write_bytecode
         sys.path[:0] = map(str, folders)
@@ -142,7 +142,7 @@ class _Needs:
         self.sources: set[str] = set()
 
     def note(self, item: object) -> bytes | None:
-        """Sees every object that is pickled. It stores code itself, since cloudpickle drops its file's name."""
+        """Sees every pickled object. It stores code itself, since cloudpickle drops its file's name."""
         if isinstance(item, ModuleType):
             self.modules.add(item.__name__)
         elif isinstance(item, type | FunctionType):
@@ -168,8 +168,8 @@ def _root_of(name: str) -> Path | None:
     if top in sys.modules:
         return _import_root(sys.modules[top])
     spec = importlib.util.find_spec(top)
-    places = [*(spec.submodule_search_locations or [spec.origin])] if spec else []
-    return _unless_installed(Path(places[0]).parent) if places and places[0] else None
+    place = next(iter(spec.submodule_search_locations or ()), spec.origin) if spec else None
+    return _unless_installed(Path(place).parent) if place else None
 
 
 def _import_root(module: ModuleType) -> Path | None:

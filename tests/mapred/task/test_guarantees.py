@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import mapred
@@ -18,7 +18,17 @@ any_values = any_keys | st.lists(scalars, max_size=2) | st.dictionaries(texts, s
 # Stretches of one shape take the typed paths, and their joins mix them.
 stretch = st.tuples(
     st.sampled_from([integers, floats, texts, byte_strings, st.tuples(texts, integers), any_keys]),
-    st.sampled_from([st.just(1), integers, floats, texts, st.tuples(floats, texts), any_values]),
+    st.sampled_from(
+        [
+            st.just(1),
+            integers,
+            floats,
+            texts,
+            st.tuples(floats, texts),
+            st.tuples(floats, texts).map(list),
+            any_values,
+        ]
+    ),
 ).flatmap(lambda shape: st.lists(st.tuples(*shape), max_size=10))
 pair_lists = st.lists(stretch, max_size=5).map(lambda stretches: [pair for s in stretches for pair in s])
 shapes = st.fixed_dictionaries(
@@ -62,9 +72,17 @@ def as_list(self, key, values):
 
 @settings(max_examples=120)
 @given(pair_lists, shapes)
+@example([("", 1), (b"", 1), (None, 1)], {"split_size": 1})
 def test_equal_keys_meet_in_order_with_their_values_in_input_order(pairs, shape):
     # repr tells 2 from 2.0, and 0.0 from -0.0.
     assert repr(run(pairs, shape, reducer=as_list)) == repr(grouped(pairs))
+
+
+@settings(max_examples=40)
+@given(pair_lists, shapes)
+def test_keys_in_descending_order_are_given_back_as_they_were(pairs, shape):
+    expected = sorted(grouped(pairs), key=lambda group: rank(group[0], whole=False), reverse=True)
+    assert repr(run(pairs, shape, reducer=as_list, key_order="desc")) == repr(expected)
 
 
 @settings(max_examples=50)

@@ -119,7 +119,8 @@ def test_one_huge_group_from_one_record_stays_within_the_memory_setting():
                 yield key, all(map(int.__eq__, values, range(10**9)))
 
         def peak_after(count):
-            assert mapred.run_inline(Hot, lines=[str(count)], settings={"rackwise.task.memory": "32MiB"}).pairs[0][1]
+            settings = {"rackwise.task.memory": "32MiB"}
+            assert mapred.run_inline(Hot, lines=[str(count)], settings=settings).pairs[0][1]
             return int(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]) * 1024
 
         print(-peak_after(1000) + peak_after(6_000_000))

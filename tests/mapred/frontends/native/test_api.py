@@ -45,6 +45,35 @@ def test_output_is_text_as_it_is_and_anything_else_as_json(tmp_path):
         mapred.run_inline(replay([("a\tb", 1)]), lines=["x"], output=tmp_path / "refused")
 
 
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        ("text", '["é\\"", [2.0, null]]\t[1, [true]]\n'),
+        ("jsonl", '{"key": ["é\\"", [2.0, null]], "value": [1, [true]]}\n'),
+        ("csv", 'key_0,key_1,value\n"é""","[2.0, null]","[1, [true]]"\n'),
+    ],
+)
+def test_tuples_and_lists_of_one_shape_are_written_as_any_others(tmp_path, form, expected):
+    pairs = [(('é"', (2.0, None)), [1, (True,)])]
+    mapred.run_inline(replay(pairs), lines=["x"], output=tmp_path / "out", output_format=form)
+    assert parts_of(tmp_path / "out") == [expected]
+
+
+@pytest.mark.parametrize(
+    ("form", "texts"),
+    [("csv", ["n,m\n1,a\n\n2,b\n", "n,m\n3,c"]), ("jsonl", ["1\n\n2\n", "3"]), ("fixed", ["12", "3"])],
+)
+def test_the_input_path_is_right_in_every_format(tmp_path, form, texts):
+    for name, text in zip("ab", texts, strict=True):
+        (tmp_path / name).write_text(text)
+    paths = job(mapper=lambda self, _, record: [(self.input_path[-1], 1)], aggregate="count")
+    settings = {"rackwise.input.record_size": 1} if form == "fixed" else {}
+    assert mapred.run_inline(paths, tmp_path, input_format=form, settings=settings).pairs == [
+        ("a", 2),
+        ("b", 1),
+    ]
+
+
 def test_what_is_yielded_is_kept_as_it_was_then():
     def mapper(self, _, line):
         growing = []
