@@ -64,6 +64,7 @@ def real(*arguments, job="job.py", runner="inline"):
         patch.syspath_prepend(Path(job).absolute().parent)
         exec(compile(Path(job).read_bytes(), spec.origin, "exec"), vars(module))
         options = ["--no-conf", "-r", runner, "--num-cores", "1", "--no-bootstrap-mrjob"]
+        options += ["--local-tmp-dir", str(Path("mrjob-tmp").absolute())]  # a failed job leaves its files
         with module.Job([*options, *arguments]).make_runner() as running:
             running.run()
             parts = sorted(Path(running.get_output_dir()).glob("part-*"))
