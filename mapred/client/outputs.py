@@ -10,12 +10,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from dfs.transfer.get import get
-
 from dfs import paths
 from dfs.client import Client
 from dfs.errors import InvalidRequest, path_error
 from dfs.progress import Progress
+from dfs.transfer.get import get
 from mapred.client.inputs import Inputs, local_path
 from mapred.layout import SUCCESS_MARKER, require_replaceable
 from mapred.proto.formats_pb2 import CSV, PARQUET, OutputSpec

@@ -61,6 +61,7 @@ class Job:
         self.version = 1
         self._stage = (0, "starting")
         self._skew_notes: list[str] = []
+        self._durability_note = ""
         self._latest_reduce: Start | None = None
         self._writers: dict[TaskId, Winner] = {}
 
@@ -174,6 +175,8 @@ class Job:
         )
         if figures:
             add_figures(status, figures)
+        if self._durability_note:
+            status.notes.append(self._durability_note)
         if skipped := self.judge.skipped_records:
             status.notes.append(f"bad records skipped: {skipped:,}; they are in the output, under _skipped")
         return status
@@ -187,6 +190,7 @@ class Job:
         return status
 
     def _crown(self, winner: Winner) -> None:
+        self._durability_note = self._durability_note or winner.result.reduced_durability
         self._writers.pop(winner.task, None)
         if winner.result.result.outputs:
             self._writers[winner.task] = winner

@@ -258,14 +258,16 @@ class Registration(_message.Message):
     def __init__(self, node: _Optional[str] = ..., rack: _Optional[str] = ..., address: _Optional[str] = ..., slots: _Optional[int] = ..., jobs: _Optional[_Iterable[str]] = ..., runs: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class AttemptEnd(_message.Message):
-    __slots__ = ("result", "bytes_read", "crashed_record")
+    __slots__ = ("result", "bytes_read", "crashed_record", "reduced_durability")
     RESULT_FIELD_NUMBER: _ClassVar[int]
     BYTES_READ_FIELD_NUMBER: _ClassVar[int]
     CRASHED_RECORD_FIELD_NUMBER: _ClassVar[int]
+    REDUCED_DURABILITY_FIELD_NUMBER: _ClassVar[int]
     result: _task_pb2.TaskResult
     bytes_read: Tiers
     crashed_record: int
-    def __init__(self, result: _Optional[_Union[_task_pb2.TaskResult, _Mapping]] = ..., bytes_read: _Optional[_Union[Tiers, _Mapping]] = ..., crashed_record: _Optional[int] = ...) -> None: ...
+    reduced_durability: str
+    def __init__(self, result: _Optional[_Union[_task_pb2.TaskResult, _Mapping]] = ..., bytes_read: _Optional[_Union[Tiers, _Mapping]] = ..., crashed_record: _Optional[int] = ..., reduced_durability: _Optional[str] = ...) -> None: ...
 
 class AttemptUpdate(_message.Message):
     __slots__ = ("attempt", "progress", "status", "log", "log_dropped_bytes", "end", "fetched")

@@ -4,11 +4,12 @@ import errno
 import io
 import os
 import shutil
+import warnings
 from pathlib import Path
 
 from google.protobuf.message import Message
 
-from dfs.client import Client
+from dfs.client import Client, ReducedDurability
 from dfs.errors import Corrupt, path_error
 from dfs.net.bulk import ConnectionPool
 from dfs.net.caller import Reply
@@ -63,10 +64,17 @@ class Services:
 
 
 class _Output:
-    def __init__(self, filesystem: Client, path: str) -> None:
-        writer = filesystem.create(path)
-        self.write = writer.write
-        self.close = writer.commit
+    def __init__(self, filesystem: Client, path: str, end: pb.AttemptEnd) -> None:
+        self._writer = filesystem.create(path)
+        self._end = end
+        self.write = self._writer.write
+
+    def close(self) -> None:
+        try:
+            with warnings.catch_warnings(action="error", category=ReducedDurability):
+                self._writer.commit()
+        except ReducedDurability as shortfall:  # The file is committed by then.
+            self._end.reduced_durability = str(shortfall).replace(self._writer.path, "a file of the job")
 
 
 class _RunFile:
@@ -103,6 +111,7 @@ class AttemptHost:
         self._node = services.node
         self._attempt = assignment.attempt
         self._spec = assignment.spec
+        self._end = pb.AttemptEnd()
         self._scratch: Path | None = None
         self._read_before = self._bytes_read()
         self.open_input = PieceSources(services.filesystem, assignment).open
@@ -118,7 +127,8 @@ class AttemptHost:
         return scratch
 
     def create_output(self, name: str) -> Sink:
-        return _Output(self._services.filesystem, JobFolder(self._spec.job_id).output_of(self._attempt, name))
+        path = JobFolder(self._spec.job_id).output_of(self._attempt, name)
+        return _Output(self._services.filesystem, path, self._end)
 
     def create_run(self) -> Sink:
         return _RunFile(self._node, self._node.run_path(self._spec.job_id, self._spec.step, self._attempt))
@@ -136,7 +146,9 @@ class AttemptHost:
         node, rack, remote = (
             now - then for now, then in zip(self._bytes_read(), self._read_before, strict=True)
         )
-        return pb.AttemptEnd(result=result, bytes_read=pb.Tiers(node=node, rack=rack, remote=remote))
+        self._end.result.CopyFrom(result)
+        self._end.bytes_read.CopyFrom(pb.Tiers(node=node, rack=rack, remote=remote))
+        return self._end
 
     def _bytes_read(self) -> tuple[int, int, int]:
         counts = self._services.filesystem.bytes_read

@@ -66,6 +66,8 @@ def test_losing_a_rack_changes_neither_output_nor_counters(cluster, gate, name, 
     status = gate.check(name, job)
     assert status.attempts["lost"] > 0
     assert status.attempts["failed"] == 0
+    assert [note for note in status.notes if note.startswith("a file of the job got 2 of 3 copies")]
+    assert "ReducedDurability" not in job.logs()
     for finished in finished_reduces:
         assert [
             each.id for each in job.attempts() if (each.phase, each.task) == ("reduce", finished.task)
@@ -85,6 +87,8 @@ def test_a_paused_node_is_worked_around_and_its_late_attempts_do_not_count(clust
         for name, job in jobs.items():
             status = gates[name].check(name, job)
             assert status.attempts["backup"] + status.attempts["lost"] > 0
+        master = JobClient(cluster.settings)
+        wait_until(lambda: node not in [worker.name for worker in master.describe().workers])
     finally:
         cluster.resume(node)
     # The paused reducers wake up just before their commit (J5).
