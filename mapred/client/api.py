@@ -12,7 +12,7 @@ from dfs.units import parse_size
 from mapred.client.handle import JobHandle
 from mapred.client.running import run_submission, submit_detached
 from mapred.client.status import JobStatus
-from mapred.task.loader import JobRequest, Submission, prepare
+from mapred.task.loader import JobRequest, Submission, WrongUsage, prepare
 
 PathName = str | os.PathLike[str]
 _REQUEST_FIELDS = {field.name for field in dataclasses.fields(JobRequest)} - {"job"}
@@ -76,6 +76,8 @@ def submission_for(
     fields["options"] = {**fields.get("options", {}), **options}
     fields["settings"] = {name: str(value) for name, value in fields.get("settings", {}).items()}
     submission = prepare(JobRequest(job if isinstance(job, type) else os.fspath(job), **fields))
+    if not any(its_input.paths for its_input in submission.plan.inputs):
+        raise WrongUsage("the job has no input; name a file, a folder, dfs:///PATH, or - for stdin")
     if split_size is not None:
         split_bytes = parse_size(str(split_size))
         if not 0 < split_bytes < 1 << 63:

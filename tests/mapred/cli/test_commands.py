@@ -197,6 +197,7 @@ def test_overwrite_replaces_only_an_earlier_output_and_only_on_success(cluster, 
         (["run", "wordcount", "dfs:///text", "-D", "rackwise.localty=off"], 1, "rackwise.locality"),
         (["run", "wordcount", "dfs:///text", "--no-such-option"], 2, "--no-such-option"),
         (["submit", "wordcount", "dfs:///text", "-o", "local"], 2, "dfs://"),
+        (["run", "wordcount"], 2, "no input"),
         (["status", "job-1"], 1, "mapred list"),
     ],
 )
