@@ -26,7 +26,8 @@ def count_keys(keys: pa.Array) -> tuple[pa.Array, Indices]:
     offsets, data = offsets_and_bytes(keys)
     held = data[offsets[0] : offsets[-1]]
     # A word is padded with zeros, so a key's own would be lost.
-    if len(keys) < _SLICE_ROWS or np.count_nonzero(held) < len(held):
+    has_zeros = np.count_nonzero(held) < len(held)
+    if has_zeros or len(keys) < _SLICE_ROWS or len(held) > 2 * _WORD_BYTES * len(keys):
         return _count_by_hashing(keys)
     words, filled = np.empty(len(keys), np.uint64), 0
     longer = []

@@ -81,6 +81,8 @@ class Step(ABC):
     key_codec: Codec = PICKLE
     value_codec: Codec = PICKLE
     sorts_values: bool = False
+    combines: bool = False
+    """Whether `shuffle` groups the buffer, which takes more memory than sorting it."""
 
     @abstractmethod
     def map(self, inputs: "MapInput") -> Iterable[Pairs]:

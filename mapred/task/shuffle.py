@@ -36,6 +36,8 @@ from mapred.task.sorting import sort_order
 
 # Shuffling a buffer takes a joined and a sorted copy of it, and some integers for each row.
 _COPIES = 3
+# If all keys differ, the hash table, its growth and the combined rows each hold them again.
+_COPIES_OF_GROUPED_KEYS = 7
 _ROW_OVERHEAD_BYTES = 48
 _BATCH_OVERHEAD_BYTES = 2 * KIB
 # Offsets in a column are 32 bits wide.
@@ -44,13 +46,15 @@ _LARGEST_BUFFER_BYTES = 2 * GIB
 _GATHER_BYTES = 4 * MIB
 
 
-def buffers(output: Iterable[Pairs], memory_bytes: int) -> Iterator[tuple[list[Pairs], bool]]:
+def buffers(
+    output: Iterable[Pairs], memory_bytes: int, combines: bool = True
+) -> Iterator[tuple[list[Pairs], bool]]:
     """As many pairs at a time as can be shuffled in that memory, and whether they are the last."""
     room_bytes = min(memory_bytes * 5 // 8, _LARGEST_BUFFER_BYTES)
     buffer: list[Pairs] = []
     used_bytes = 0
     for pairs in filter(len, output):
-        needed = _COPIES * pairs.size_bytes + _ROW_OVERHEAD_BYTES * len(pairs) + _BATCH_OVERHEAD_BYTES
+        needed = _memory_needed(pairs, combines)
         if buffer and used_bytes + needed > room_bytes:
             yield buffer, False
             buffer, used_bytes = [], 0
@@ -58,6 +62,14 @@ def buffers(output: Iterable[Pairs], memory_bytes: int) -> Iterator[tuple[list[P
         used_bytes += needed
     if buffer:
         yield buffer, True
+
+
+def _memory_needed(pairs: Pairs, combines: bool) -> int:
+    overhead_bytes = _ROW_OVERHEAD_BYTES * len(pairs) + _BATCH_OVERHEAD_BYTES
+    if not combines:
+        return _COPIES * pairs.size_bytes + overhead_bytes
+    value_bytes = pairs.values.nbytes if pairs.constant is None else 0
+    return int(_COPIES_OF_GROUPED_KEYS * pairs.keys.nbytes + _COPIES * value_bytes + overhead_bytes)
 
 
 class Shuffle:
@@ -71,7 +83,7 @@ class Shuffle:
         spills: list[Path] = []
         total_bytes = 0
         batches: Iterable[Rows] = ()
-        for buffer, is_last in buffers(output, self._task.plan.memory_bytes):
+        for buffer, is_last in buffers(output, self._task.plan.memory_bytes, self._step.combines):
             batches, size_bytes = self._sorted(buffer)
             total_bytes += size_bytes
             if spills or not is_last:

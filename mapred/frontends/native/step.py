@@ -47,7 +47,8 @@ class NativeStep(Step):
         self._mapping: Mapping | None = None
         self._named = NamedOutputs(task)
         self._reorders_keys = step.sort_key is not None or descending(step.key_order) is not False
-        self._combines = step.combiner and task.plan.settings.get(COMBINER_SETTING) != "off"
+        combiner = step.combiner if task.plan.settings.get(COMBINER_SETTING) != "off" else None
+        self.combines = bool(combiner or step.aggregate)
         self.sorts_values = step.sort_value is not None or step.value_order is not None
         self.increment_counter = task.increment_counter
         self.set_status = task.set_status
@@ -70,7 +71,7 @@ class NativeStep(Step):
         for index in range(len(buffer)):
             buffer[index].keys = as_tuples(buffer[index].keys)
         pairs = grouping.join_pairs(buffer, KEY_CODEC, PICKLE)
-        if not (self._step.aggregate or self._combines):
+        if not self.combines:
             yield self._encode(pairs)
             return
         alike = pairs.constant is not None or self._step.aggregate == "count"
