@@ -2,8 +2,6 @@
 
 import contextlib
 import dataclasses
-import fcntl
-import os
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
@@ -13,6 +11,7 @@ from typing import Any
 from cluster.backends import Backend, RunState
 from cluster.backends.process import ProcessBackend
 from cluster.layout import Layout
+from cluster.locks import locked
 from cluster.plan import MASTERS, STOP_ORDER, DaemonSpec, Kind, Member, Plan, Role, select
 from cluster.recovery import find_disk
 from cluster.topology import Node, Shape, Topology
@@ -90,7 +89,7 @@ class LocalCluster:
             wanted = Shape(**shape)
             self._backend_named(wanted.backend).check(wanted)
         self.home.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with self._locked():
+        with locked(self.home):
             if not self.exists:
                 self._create(Shape(**shape))
             was_down = set(self.run_states().values()) == {RunState.STOPPED}
@@ -105,14 +104,14 @@ class LocalCluster:
 
     def down(self) -> None:
         self._require_local()
-        with self._locked():
+        with locked(self.home):
             self._stop_dashboard()
             self._stop_all()
 
     def destroy(self) -> None:
         """Delete what `up` made, and nothing else that is in the home."""
         self._require_local()
-        with self._locked():
+        with locked(self.home):
             (self.home / STOPPED_FILE).touch()
             self._stop_dashboard()
             self._backend.kill(self.daemons())
@@ -136,7 +135,7 @@ class LocalCluster:
 
     def start(self, *targets: str) -> None:
         self.settings.require_running()
-        with self._locked():
+        with locked(self.home):
             self._start(self._to_mend(targets))
 
     def pause(self, *targets: str) -> None:
@@ -305,17 +304,8 @@ class LocalCluster:
     @contextlib.contextmanager
     def _changing_nodes(self) -> Iterator[Topology]:
         self.settings.require_running()
-        with self._locked():
+        with locked(self.home):
             yield self.topology
-
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        descriptor = os.open(self.home, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
 
 
 _MAJORITIES = {Role.ETCD, Role.DFS_MASTER}

@@ -35,13 +35,11 @@ def adopt_disk(cluster_id: str, node: Member, disk: str) -> None:
 def restore(plan: Plan, members: Sequence[Member], file: Path | None) -> str:
     """Restore stopped masters from `file`, or from the newest copy on these nodes. Returns the source.
 
-    With three masters, the first gets the backup. The others and etcd's log, which continue the lost
-    metadata, start empty. Nothing is deleted.
+    With three masters, the first gets the backup. The others, and our members of etcd, which may have
+    lost their majority, start empty. Nothing is deleted.
     """
     from dfs.master import backup
 
-    if plan.etcd:
-        raise RackwiseError("the masters' log is in an etcd that is not this cluster's to reset, so it stays")
     first_master = plan.of_kind(Kind.DFS_MASTER)[0]
     source = file or backup.newest_copy(Path(disk) for member in members for disk in member.disks)
     backup.inspect(source)

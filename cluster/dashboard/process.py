@@ -6,12 +6,12 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
 
+from cluster.locks import locked
 from dfs.daemon import LOCK_FILE, READY
 from dfs.documents import read_document, write_document
 from dfs.errors import RackwiseError
@@ -27,7 +27,7 @@ _DEFAULT_HOST = "127.0.0.1"
 def ensure_dashboard(home: Path, host: str | None = None, port: int | None = None) -> str:
     """The server's address. One that listens elsewhere than asked is replaced."""
     folder = home.resolve() / DASHBOARD_FOLDER
-    with _turn(home):
+    with locked(home):
         if running := _running(folder):
             listening = urlsplit(running[1])
             if host in (None, listening.hostname) and port in (None, 0, listening.port):
@@ -96,14 +96,3 @@ def _spawn(folder: Path, listen: str) -> None:
         reason = report or log.read_bytes()[-2000:].strip()
         shutil.rmtree(folder)
         raise RackwiseError(f"the dashboard did not start: {reason.decode(errors='replace')}")
-
-
-@contextlib.contextmanager
-def _turn(home: Path) -> Iterator[None]:
-    """The lock that `cluster up` and `down` take."""
-    descriptor = os.open(home, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -2,16 +2,15 @@
 
 import contextlib
 import dataclasses
-import fcntl
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cluster.locks import locked
 from cluster.plan import DaemonSpec, Kind, Member, Plan
 from dfs.documents import read_document, write_document
 from dfs.errors import InvalidRequest, RackwiseError
-from dfs.settings import Settings
+from dfs.settings import TLS_FOLDER
 
 HOME_FOLDER = "/etc/rackwise"
 DATA_FOLDER = "/var/lib/rackwise"
@@ -54,10 +53,6 @@ class Share:
         document = {"plan": dataclasses.asdict(self.plan), "runs": [member.name for member in self.members]}
         write_document(self.home / _PLAN_FILE, _FORMAT, document)
 
-    @property
-    def settings(self) -> Settings:
-        return Settings.load(self.home)
-
     def daemons(self) -> list[DaemonSpec]:
         return [daemon for daemon in self.plan.daemons(self.home) if daemon.member in self.members]
 
@@ -67,15 +62,6 @@ class Share:
                 return member
         raise InvalidRequest(f"{name} does not run on this host; run this on {name}")
 
-    @contextlib.contextmanager
-    def idle(self) -> Iterator[None]:
-        """Keeps another `cluster host` from running."""
-        descriptor = os.open(self.home, os.O_RDONLY)
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise RackwiseError(f"`cluster host` is running for {self.home}; stop it first") from None
-            yield
-        finally:
-            os.close(descriptor)
+    def idle(self) -> contextlib.AbstractContextManager[None]:
+        """Held by `cluster host` for its life. Not on the home itself, whose lock other commands wait for."""
+        return locked(self.home / TLS_FOLDER, f"`cluster host` is running for {self.home}; stop it first")

@@ -104,7 +104,7 @@ def test_every_fault_command_works_on_containers_and_destroy_leaves_nothing(rack
 
 
 @needs_docker
-@pytest.mark.rackwise(backend="docker", nodes_per_rack=1, chunk_size="1MiB", uplink="200Mbit", slots=1)
+@pytest.mark.rackwise(backend="docker", nodes_per_rack=1, chunk_size="512KiB", uplink="200Mbit", slots=1)
 def test_locality_keeps_a_scan_off_the_uplinks(rackwise_cluster, tmp_path):
     size = 24 * MIB
     (tmp_path / "lines").write_bytes((b"x" * 63 + b"\n") * (size // 64 - 1) + b"needle".ljust(63) + b"\n")
@@ -112,7 +112,7 @@ def test_locality_keeps_a_scan_off_the_uplinks(rackwise_cluster, tmp_path):
 
     def scan(*options):
         before, report = uplink_bytes(rackwise_cluster), tmp_path / "report.json"
-        job = ["grep", "--pattern", "needle", "dfs:///lines", "--split-size", "1MiB", "--report", report]
+        job = ["grep", "--pattern", "needle", "dfs:///lines", "--split-size", "512KiB", "--report", report]
         assert run("mapred", "run", *job, *options).stdout.count("needle") == 1
         read = json.loads(report.read_text())["bytes_read"]
         assert read["rack"] == 0 and read["node"] + read["remote"] >= size
