@@ -30,24 +30,37 @@ def main() -> None:
             log.error("going on without a disk: %s", reason)
         disks = [Disk(root) for root in identity.usable]
         server = ChunkServer(
-            daemon.name, daemon.listen, settings.credentials, disks, arguments.capacity, arguments.repair_rate
+            daemon.name,
+            daemon.listen,
+            settings.credentials,
+            disks,
+            arguments.capacity,
+            arguments.repair_rate,
+            len(settings.dfs_masters),
         )
         service = master_pb2.DESCRIPTOR.services_by_name["Nodes"]
-        master = RpcClient(settings, settings.dfs_masters, service, "the filesystem master")
+        several = len(settings.dfs_masters) > 1
+        masters = [
+            RpcClient(settings, [address], service, "the filesystem master", one_of_several=several)
+            for address in settings.dfs_masters
+        ]
         registration = master_pb2.Registration(
             node=daemon.name, rack=arguments.rack, address=daemon.advertised(server.port)
         )
-        sessions = Sessions(master, registration, identity, server.catalog, server.service, server.new_runner)
+        sessions = Sessions(
+            masters, registration, identity, server.catalog, server.service, server.new_runner
+        )
         expose_metrics(daemon, arguments.rack, server.catalog, identity, sessions)
-        threading.Thread(target=_stay_registered, args=(sessions, daemon), daemon=True).start()
+        for master in range(len(masters)):
+            threading.Thread(target=_stay_registered, args=(sessions, master, daemon), daemon=True).start()
         scrubbing = (server.catalog, arguments.scrub_interval, daemon.stopping)
         threading.Thread(target=scrub, args=scrubbing, daemon=True).start()
         daemon.wait()
 
 
-def _stay_registered(sessions: Sessions, daemon: Daemon) -> None:
+def _stay_registered(sessions: Sessions, master: int, daemon: Daemon) -> None:
     try:
-        sessions.run(daemon.stopping, daemon.ready)
+        sessions.run(master, daemon.stopping, daemon.ready)
     except (RackwiseError, OSError) as error:
         daemon.fail(str(error))
 

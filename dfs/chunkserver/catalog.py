@@ -11,6 +11,7 @@ import logging
 import re
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from dfs.chunks.log import chunk_name
 from dfs.chunkserver.disk import Disk
@@ -31,15 +32,22 @@ class NoReplica(RackwiseError):
     """This node does not hold the chunk."""
 
 
+@dataclass
+class Feed:
+    """What one master has yet to hear."""
+
+    changed: set[int] = field(default_factory=set)
+    due: threading.Event = field(default_factory=threading.Event)
+    to_leader: bool = False
+
+
 class Catalog:
-    def __init__(self, disks: Sequence[Disk], capacity_bytes: int | None = None) -> None:
+    def __init__(self, disks: Sequence[Disk], capacity_bytes: int | None = None, masters: int = 1) -> None:
         """`capacity_bytes` limits each disk."""
         self.spaces = {disk: DiskSpace(disk, capacity_bytes) for disk in disks}
-        self.news = threading.Event()
-        """Set when the master should hear something before the next heartbeat."""
         self._replicas: dict[int, Replica] = {}
         self._drafts: set[int] = set()
-        self._changed: set[int] = set()
+        self._feeds = [Feed() for _ in range(masters)]
         self._lock = threading.RLock()
         for disk in disks:
             try:
@@ -62,13 +70,24 @@ class Catalog:
 
     def note_change(self, chunk_id: int, urgent: bool = True) -> None:
         with self._lock:
-            self._changed.add(chunk_id)
+            for feed in self._feeds:
+                feed.changed.add(chunk_id)
         if urgent:
-            self.news.set()
+            self.announce()
 
-    def take_changes(self) -> set[int]:
+    def announce(self) -> None:
+        """The leading master should hear something before the next heartbeat."""
+        for feed in self._feeds:
+            if feed.to_leader:
+                feed.due.set()
+
+    def feed(self, master: int) -> Feed:
+        return self._feeds[master]
+
+    def take_changes(self, master: int = 0) -> set[int]:
+        feed = self._feeds[master]
         with self._lock:
-            changed, self._changed = self._changed, set()
+            changed, feed.changed = feed.changed, set()
         return changed
 
     @contextlib.contextmanager
@@ -175,7 +194,7 @@ class Catalog:
         ]
         room_bytes, _, space = max(rooms, key=lambda room: room[:2], default=(0, 0, None))
         if space is None or room_bytes < max(needed_bytes, 1):
-            self.news.set()
+            self.announce()
             raise OSError(errno.ENOSPC, "its disks are full") if rooms else all_disks_failed()
         return space
 
@@ -205,8 +224,8 @@ class Catalog:
             for replica in [replica for replica in self._replicas.values() if replica.disk is disk]:
                 replica.writable = False
                 self._replace(replica.chunk_id, None)
-                self._changed.add(replica.chunk_id)
-        self.news.set()
+                self.note_change(replica.chunk_id, urgent=False)
+        self.announce()
 
     def _scan(self, disk: Disk) -> None:
         names = set(disk.names())

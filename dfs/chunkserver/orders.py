@@ -85,14 +85,14 @@ class OrderRunner:
             log.warning("cannot copy chunk %s: %s", chunk_name(order.chunk_id), error)
             with self._lock:
                 self._failed_copies.append(order.chunk_id)
-        self._catalog.news.set()
+        self._catalog.announce()
 
     def _verify(self, chunk_id: int) -> None:
         verify(self._catalog, chunk_id)
         self._catalog.note_change(chunk_id, urgent=False)
         with self._lock:
             self._verified.append(chunk_id)
-        self._catalog.news.set()
+        self._catalog.announce()
 
 
 def _submit(executor: ThreadPoolExecutor, work: Callable[..., None], order: object) -> None:

@@ -29,8 +29,9 @@ class ChunkServer:
         disks: Sequence[Disk],
         capacity_bytes: int | None = None,
         repair_bytes_per_s: int = DEFAULT_REPAIR_BYTES_PER_S,
+        masters: int = 1,
     ) -> None:
-        self.catalog = Catalog(disks, capacity_bytes)
+        self.catalog = Catalog(disks, capacity_bytes, masters)
         self._pool = ConnectionPool(credentials)
         self._writes = Writes(node, self.catalog, self._pool)
         self._repair_throttle = Throttle(repair_bytes_per_s)

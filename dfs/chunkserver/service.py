@@ -1,5 +1,7 @@
 """What a chunkserver does for each request on its port."""
 
+import threading
+
 from google.protobuf.message import Message
 
 from dfs.chunks import log
@@ -22,12 +24,14 @@ class Service:
         self._catalog = catalog
         self._writes = writes
         self._epoch = 0
+        self._epoch_lock = threading.Lock()
 
     def obey(self, epoch: int) -> None:
         """Refuse a master that another has succeeded."""
-        if epoch < self._epoch:
-            raise Fenced(f"the master of epoch {epoch} has been succeeded by that of epoch {self._epoch}")
-        self._epoch = epoch
+        with self._epoch_lock:
+            if epoch < self._epoch:
+                raise Fenced(f"the master of epoch {epoch} has been succeeded by that of epoch {self._epoch}")
+            self._epoch = epoch
 
     def handle(self, request: Request, connection: Connection) -> None:
         if request.epoch:

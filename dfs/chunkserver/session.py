@@ -1,16 +1,19 @@
-"""A chunkserver's standing with the master: register, report every replica, then heartbeats and orders.
+"""A chunkserver's standing with its masters: register, report every replica, then heartbeats and orders.
 
 Reports are states, not events, and go one at a time, each built when it is sent. Whatever goes wrong ends the
 session, and the next one starts with a full report, so no lost or late message leaves the master mistaken.
+
+Of three masters each has a session of its own. A standby only listens. When it takes the lead it sends its
+epoch, and from then on no earlier leader is obeyed. A pulse that bears the epoch holds all that they deleted.
 """
 
 import contextlib
-import itertools
 import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from dfs.chunkserver.catalog import Catalog
 from dfs.chunkserver.identity import Identity
@@ -31,59 +34,73 @@ _REFUSED_S = 1.0
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class _Session:
+    master: int
+    stream: Replies[pb.Orders]
+    runner: OrderRunner
+    id: int = 0
+    epoch: int = 0
+    """0 while the master stands by."""
+    over: threading.Event = field(default_factory=threading.Event)
+
+
 class Sessions:
     def __init__(
         self,
-        master: RpcClient,
+        masters: Sequence[RpcClient],
         registration: pb.Registration,
         identity: Identity,
         catalog: Catalog,
         service: Service,
         new_runner: Callable[[], OrderRunner],
     ) -> None:
-        self._master = master
+        self._masters = masters
         self._registration = registration
         self._identity = identity
         self._catalog = catalog
         self._service = service
         self._new_runner = new_runner
+        self._obeying = threading.Lock()
         self._has_joined = False
         self.heard_s = -math.inf
-        """When the master last answered a heartbeat."""
+        """When a leading master last answered a heartbeat."""
 
-    def run(self, stopping: threading.Event, on_joined: Callable[[], None]) -> None:
-        """Stay registered. A refusal is raised only at start-up; later the right master may come back."""
+    def run(self, master: int, stopping: threading.Event, on_joined: Callable[[], None]) -> None:
+        """Stay registered with one master. A refusal is raised only at start-up; later it may pass."""
         complaint = ""
         while not stopping.is_set():
             try:
-                self._hold_session(on_joined)
+                self._hold_session(master, on_joined)
             except RackwiseError as error:
                 refused = not isinstance(error, Unavailable | Conflict)
                 if refused and not self._has_joined:
                     raise
                 if complaint != str(error):
-                    log.warning("no session with the master: %s", complaint := str(error))
+                    log.warning("no session with a master: %s", complaint := str(error))
                 stopping.wait(_REFUSED_S if refused else _RECONNECT_S)
 
-    def _hold_session(self, on_joined: Callable[[], None]) -> None:
-        self._registration.filesystem_id = self._identity.filesystem_id
-        del self._registration.disks[:]
-        self._registration.disks.extend(self._disk_usages())
-        stream = self._master.stream("Register", self._registration, pb.Orders)
+    def _hold_session(self, master: int, on_joined: Callable[[], None]) -> None:
+        self._catalog.take_changes(master)  # Or they would pile up for a master that is away.
+        feed = self._catalog.feed(master)
+        feed.to_leader = False
+        registration = pb.Registration(filesystem_id=self._identity.filesystem_id, disks=self._disk_usages())
+        registration.MergeFrom(self._registration)
+        stream = self._masters[master].stream("Register", registration, pb.Orders)
         with contextlib.ExitStack() as ending:
             ending.callback(stream.cancel)
             first = self._await_welcome(stream)
-            self._service.obey(first.welcome.epoch)
-            self._identity.adopt(first.welcome.filesystem_id)
-            runner, over = self._new_runner(), threading.Event()
-            ending.callback(runner.end)
-            arguments = (first.welcome.session, runner, over, stream, on_joined)
-            heart = threading.Thread(target=self._beat, args=arguments, name="heartbeat", daemon=True)
+            session = _Session(master, stream, self._new_runner())
+            ending.callback(session.runner.end)
+            self._obey(session, first)
+            heart = threading.Thread(
+                target=self._beat, args=(session, on_joined), name="heartbeat", daemon=True
+            )
             heart.start()
-            for last_step in (heart.join, self._catalog.news.set, over.set, stream.cancel):
+            for last_step in (heart.join, feed.due.set, session.over.set, stream.cancel):
                 ending.callback(last_step)
-            for orders in itertools.chain([first], stream):
-                runner.start(orders)
+            for orders in stream:
+                self._obey(session, orders)
         raise Unavailable("the master ended the session")
 
     def _await_welcome(self, stream: Replies[pb.Orders]) -> pb.Orders:
@@ -96,46 +113,61 @@ class Sessions:
             watchdog.cancel()
         raise Unavailable("the master sent no welcome")
 
-    def _beat(
-        self,
-        session: int,
-        runner: OrderRunner,
-        over: threading.Event,
-        stream: Replies[pb.Orders],
-        on_joined: Callable[[], None],
-    ) -> None:
+    def _obey(self, session: _Session, orders: pb.Orders) -> None:
+        with self._obeying:
+            if epoch := orders.welcome.epoch or session.epoch:
+                self._service.obey(epoch)
+            if orders.HasField("welcome"):
+                self._identity.adopt(orders.welcome.filesystem_id)
+                session.id, session.epoch = orders.welcome.session, epoch
+                feed = self._catalog.feed(session.master)
+                feed.to_leader = bool(epoch)
+                feed.due.set()
+            if epoch:
+                session.runner.start(orders)
+
+    def _beat(self, session: _Session, on_joined: Callable[[], None]) -> None:
+        master = self._masters[session.master]
         try:
-            for sequence, pulse in enumerate(self._pulses(runner, over), start=1):
-                pulse.session, pulse.sequence = session, sequence
+            for sequence, pulse in enumerate(self._pulses(session), start=1):
+                pulse.session, pulse.sequence = session.id, sequence
                 pulse.disks.extend(self._disk_usages())
-                request = pulse.SerializeToString()
-                self._master.call_raw("Heartbeat", request, timeout_s=_PULSE_TIMEOUT_S, retry=False)
-                self.heard_s = time.monotonic()
-                if pulse.report_complete and not self._has_joined:
+                master.call_raw(
+                    "Heartbeat", pulse.SerializeToString(), timeout_s=_PULSE_TIMEOUT_S, retry=False
+                )
+                if session.epoch:
+                    self.heard_s = time.monotonic()
+                if pulse.epoch and not self._has_joined:
                     self._has_joined = True
                     on_joined()
         except RackwiseError as error:
             log.warning("a heartbeat failed: %s", error)
-            stream.cancel()
+            session.stream.cancel()
 
-    def _pulses(self, runner: OrderRunner, over: threading.Event) -> Iterator[pb.Pulse]:
-        self._catalog.take_changes()
+    def _pulses(self, session: _Session) -> Iterator[pb.Pulse]:
+        due = self._catalog.feed(session.master).due
+        epoch = session.epoch
+        self._catalog.take_changes(session.master)
         chunk_ids = self._catalog.chunk_ids()
         while len(chunk_ids) > _REPLICAS_A_PULSE:
             yield pb.Pulse(replicas=self._report(chunk_ids))
-        yield pb.Pulse(replicas=self._report(chunk_ids), report_complete=True)
-        while not over.is_set():
-            self._catalog.news.wait(HEARTBEAT_S)
-            self._catalog.news.clear()
-            # Taken before the changes, so that an outcome never arrives ahead of the state that it led to.
-            failed_copies, verified = runner.take_outcomes()
-            chunk_ids = list(self._catalog.take_changes())
+        yield pb.Pulse(replicas=self._report(chunk_ids), report_complete=True, epoch=epoch)
+        while not session.over.is_set():
+            due.wait(HEARTBEAT_S)
+            due.clear()
+            # Taken before the changes, so that neither arrives ahead of the state that it led to.
+            epoch, (failed_copies, verified) = session.epoch, session.runner.take_outcomes()
+            chunk_ids = list(self._catalog.take_changes(session.master))
             while len(chunk_ids) > _REPLICAS_A_PULSE:
                 yield pb.Pulse(replicas=self._report(chunk_ids), report_complete=True)
             report = self._report(chunk_ids)
-            if not over.is_set():
+            if not session.over.is_set():
                 yield pb.Pulse(
-                    replicas=report, report_complete=True, failed_copies=failed_copies, verified=verified
+                    replicas=report,
+                    report_complete=True,
+                    failed_copies=failed_copies,
+                    verified=verified,
+                    epoch=epoch,
                 )
 
     def _report(self, chunk_ids: list[int]) -> pb.ReplicaReport:

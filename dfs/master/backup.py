@@ -30,8 +30,7 @@ _FOOTER = struct.Struct("<I8s")
 
 def take(store: Store) -> tuple[BinaryIO, BackupTrailer]:
     """A backup in a temporary file, which is gone once closed."""
-    with store.read() as view:
-        header = view.header
+    header = store.header()
     trailer = BackupTrailer(
         format=FORMAT,
         filesystem_id=header.filesystem_id,
@@ -107,6 +106,19 @@ def restore(backup: Path, data_dir: Path) -> BackupTrailer:
         sync_folder(data_dir)
         sync_folder(data_dir.parent)
     return trailer
+
+
+def set_aside(store: Store) -> Path:
+    """Keep a backup beside a store that is about to be overwritten."""
+    kept = store.file.with_name(f"replaced-{now_ms()}.backup")
+    with take(store)[0] as file, kept.open("wb") as target:
+        kept.chmod(0o600)
+        file.seek(0)
+        shutil.copyfileobj(file, target)
+        target.flush()
+        os.fsync(target.fileno())
+    sync_folder(kept.parent)
+    return kept
 
 
 def _prepare(backup: Path, trailer: BackupTrailer, draft: Path) -> Path:

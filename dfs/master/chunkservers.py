@@ -65,5 +65,8 @@ class Chunkservers:
             connection.send(chunk_pb2.Piece(last=True))
             connection.receive(chunk_pb2.Length)
 
+    def close(self) -> None:
+        self._pool.close()
+
     def _request(self, chunk_id: int) -> chunk_pb2.Request:
         return chunk_pb2.Request(epoch=self.epoch, chunk_id=chunk_id)

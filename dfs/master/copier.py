@@ -92,5 +92,4 @@ class MetadataCopier:
         self._copies = copies
 
     def _applied_index(self) -> int:
-        with self._store.read() as view:
-            return view.header.applied_index
+        return self._store.header().applied_index

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from dfs.errors import Conflict, path_error
+from dfs.errors import Conflict, NotLeader, path_error
 from dfs.master.membership import Membership, Node, Session
 from dfs.master.placement import Placer
 from dfs.master.repair import Layout
@@ -29,6 +29,9 @@ from dfs.proto.store_pb2 import Chunk
 NODE_PATIENCE_S = 5.0
 # Work under the lock is cut into slices, so that heartbeats get in between.
 SLICE = 500
+# How long a new leader waits for the nodes that it has heard of late to accept it.
+_ACCEPTANCE_S = 1.0
+_OF_LATE_S = 1.5
 
 
 @dataclass
@@ -50,6 +53,9 @@ class Fleet:
         self.seals_due = threading.Event()
         self.listeners: list[Callable[[Session, pb.Pulse], None]] = []
         """Hear each heartbeat, under the lock."""
+        self.epoch = 0
+        """0 on a standby, which hears reports and sends no orders."""
+        self._retired = False
         self._store = store
         self._rng = random.Random()
         self._mailboxes: dict[Session, threading.Event] = {}
@@ -74,6 +80,32 @@ class Fleet:
                 for chunk_id in self.replicas.irregular_chunks():
                     self.replicas.refile(chunk_id, chunks)
 
+    def take_command(self, welcome: pb.Welcome) -> None:
+        """Until a node has accepted the epoch, an earlier leader may delete its replicas: it is not up."""
+        with self.looking() as chunks:
+            self.epoch = welcome.epoch
+            sessions = list(self.members.sessions.values())
+            lively = [s for s in sessions if s.is_up and self.members.clock_s - s.heard_s <= _OF_LATE_S]
+            for session in sessions:
+                self.members.await_epoch(session, welcome.epoch)
+                orders = session.order()
+                orders.CopyFrom(pb.Orders(welcome=welcome, delete=session.deleting))
+                orders.welcome.session = session.id
+                for chunk_id in session.sealing:
+                    if chunk := chunks.get(chunk_id):
+                        orders.seal.add(chunk_id=chunk_id, length=chunk.length)
+        with self.lock:
+            self.lock.wait_for(lambda: all(s.is_up or not s.connected for s in lively), _ACCEPTANCE_S)
+
+    def retire(self) -> None:
+        """End every session, and wake whoever waits."""
+        with self.lock:
+            self._retired = True
+            for session in list(self.members.sessions.values()):
+                self.members.disconnect(session)
+            self.members.changes += 1
+            self._announce()
+
     def tick(self, elapsed_s: float, wall_ms: int) -> None:
         with self.lock:
             was_settling = self.members.settling
@@ -90,6 +122,8 @@ class Fleet:
 
     def register(self, registration: pb.Registration, wall_ms: int) -> Session:
         with self.looking():
+            if self._retired:
+                raise NotLeader("this master is starting over as a standby")
             session = self.members.register(registration.node, self._rng.getrandbits(63) + 1, wall_ms)
             session.node.set_disks(list(registration.disks))
             self._mailboxes[session] = threading.Event()
@@ -108,7 +142,8 @@ class Fleet:
                 mailbox.clear()
                 if session.connected and session.orders.ByteSize():
                     orders, session.orders = session.orders, pb.Orders()
-                    return orders
+                    if self.epoch:
+                        return orders
         return None
 
     def heartbeat(self, pulse: pb.Pulse) -> None:
@@ -178,6 +213,8 @@ class Fleet:
         deadline = time.monotonic() + NODE_PATIENCE_S
         with self.lock:
             while self._starting() or len(able := self.able(chunk_size)) < fewest:
+                if self._retired:
+                    raise NotLeader("this master no longer leads")
                 if not self._starting() and (time.monotonic() > deadline or len(self.able(0)) >= fewest):
                     raise self._too_few_nodes(fewest, chunk_size, path)
                 self.lock.wait(0.5)
@@ -208,7 +245,7 @@ class Fleet:
 
     def _starting(self) -> bool:
         with self.lock:
-            return self.members.settling and bool(self.members.awaited())
+            return not self._retired and self.members.settling and bool(self.members.awaited())
 
     def _location(self, chunk_id: int, chunks: Chunks) -> pb.ChunkLocation:
         chunk = chunks.get(chunk_id)
@@ -248,7 +285,7 @@ class Fleet:
     def _finish_pulse(self, session: Session, pulse: pb.Pulse) -> None:
         session.sequence = pulse.sequence
         session.node.set_disks(list(pulse.disks))
-        self.members.heard(session, pulse.report_complete)
+        self.members.heard(session, pulse.report_complete and pulse.epoch >= session.awaited_epoch)
         self.news.failed_copies += [(session, chunk_id) for chunk_id in pulse.failed_copies]
         for listener in self.listeners:
             listener(session, pulse)

@@ -74,6 +74,8 @@ class Session:
     sequence: int = 0
     connected: bool = True
     report_complete: bool = False
+    awaited_epoch: int = 0
+    """After a takeover the report is complete again once a pulse bears this."""
     superseded: bool = False
     """What it reported no longer counts."""
     deleting: set[int] = field(default_factory=set)
@@ -149,6 +151,10 @@ class Membership:
             while node.earlier_sessions:
                 node.earlier_sessions.pop().superseded = True
         self._judge(node)
+
+    def await_epoch(self, session: Session, epoch: int) -> None:
+        session.awaited_epoch, session.report_complete = epoch, False
+        self._judge(session.node)
 
     def disconnect(self, session: Session) -> None:
         if self.sessions.pop(session.id, None):

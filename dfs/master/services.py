@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from dfs import paths
-from dfs.errors import Conflict, InvalidRequest
+from dfs.errors import Conflict, InvalidRequest, NotLeader
 from dfs.master import backup, space
 from dfs.master.committer import now_ms
 from dfs.master.master import Master
 from dfs.master.membership import Node
 from dfs.master.reads import PAGE_EXTENTS, PAGE_ROWS
+from dfs.master.state import roster
 from dfs.master.state.store import key_of, number_at_end
 from dfs.net.rpc import Stream
 from dfs.proto import master_pb2 as pb
@@ -151,23 +152,12 @@ class NodeService:
         self._fleet = master.fleet
 
     def register(self, registration: pb.Registration, stream: Stream) -> Iterator[pb.Orders]:
-        master = self._master
-        known = self._fleet.members.nodes.get(registration.node)
-        working = [disk for disk in registration.disks if not disk.failed]
-        gained_room = known is not None and len(working) > sum(not disk.failed for disk in known.disks) > 0
-        master.change_nodes(Operation(enrol=Enrol(registration=registration, gained_room=gained_room)))
+        self._enrol(registration)
         session = self._fleet.register(registration, now_ms())
         log.info("%s of %s registered at %s", registration.node, registration.rack, registration.address)
         # Not on gRPC's own thread, which must never wait for the lock.
         stream.on_close(threading.Thread(target=self._fleet.disconnect, args=(session,), daemon=True).start)
-        yield pb.Orders(
-            welcome=pb.Welcome(
-                session=session.id,
-                filesystem_id=master.filesystem_id,
-                epoch=master.epoch,
-                chunk_size=master.options.chunk_size,
-            )
-        )
+        yield pb.Orders(welcome=self._master.welcome(self._fleet.epoch, session.id))
         while orders := self._fleet.next_orders(session):
             yield orders
 
@@ -176,10 +166,23 @@ class NodeService:
         if not len(report.chunk_ids) == len(report.lengths) == len(report.states):
             raise InvalidRequest("The columns of a replica report differ in length.")
         session = self._fleet.members.sessions.get(pulse.session)
-        if session and not session.node.record.labelled:
+        if session and self._fleet.epoch and not session.node.record.labelled:
             self._master.change_nodes(Operation(labelled_node=session.node.name))
         self._fleet.heartbeat(pulse)
         return Empty()
+
+    def _enrol(self, registration: pb.Registration) -> None:
+        master = self._master
+        if not self._fleet.epoch:
+            with master.store.read() as view:
+                if not roster.is_enrolled(view, registration):
+                    raise NotLeader("a standby takes a node's reports once the leader has enrolled it")
+            self._fleet.reload()
+            return
+        known = self._fleet.members.nodes.get(registration.node)
+        working = [disk for disk in registration.disks if not disk.failed]
+        gained_room = known is not None and len(working) > sum(not disk.failed for disk in known.disks) > 0
+        master.change_nodes(Operation(enrol=Enrol(registration=registration, gained_room=gained_room)))
 
 
 class _Downloads:

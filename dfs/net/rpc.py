@@ -187,13 +187,21 @@ class RpcClient:
     """Calls one service on whichever of `addresses` leads. Safe to share between threads, not over a fork."""
 
     def __init__(
-        self, settings: Settings, addresses: Sequence[str], service: ServiceDescriptor, label: str
+        self,
+        settings: Settings,
+        addresses: Sequence[str],
+        service: ServiceDescriptor,
+        label: str,
+        *,
+        one_of_several: bool = False,
     ) -> None:
+        """With `one_of_several`, a lone address that falls silent is given up as soon as one among others."""
         self._settings = settings
         self._service = service
         self._label = label
         self._addresses = list(addresses)
-        options = _CLIENT_OPTIONS + (_ONE_OF_SEVERAL_OPTIONS if len(addresses) > 1 else _ONLY_MASTER_OPTIONS)
+        one_of_several = one_of_several or len(addresses) > 1
+        options = _CLIENT_OPTIONS + (_ONE_OF_SEVERAL_OPTIONS if one_of_several else _ONLY_MASTER_OPTIONS)
         self._channels = [_open_channel(address, settings.credentials, options) for address in addresses]
         self._unary_calls: dict[tuple[int, str], Callable[..., bytes]] = {}
         self._leader = 0

@@ -803,7 +803,7 @@ class ReplicaReport(_message.Message):
     def __init__(self, chunk_ids: _Optional[_Iterable[int]] = ..., lengths: _Optional[_Iterable[int]] = ..., states: _Optional[_Iterable[_Union[ReplicaState, str]]] = ...) -> None: ...
 
 class Pulse(_message.Message):
-    __slots__ = ("session", "sequence", "disks", "replicas", "report_complete", "failed_copies", "verified")
+    __slots__ = ("session", "sequence", "disks", "replicas", "report_complete", "failed_copies", "verified", "epoch")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     DISKS_FIELD_NUMBER: _ClassVar[int]
@@ -811,6 +811,7 @@ class Pulse(_message.Message):
     REPORT_COMPLETE_FIELD_NUMBER: _ClassVar[int]
     FAILED_COPIES_FIELD_NUMBER: _ClassVar[int]
     VERIFIED_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
     session: int
     sequence: int
     disks: _containers.RepeatedCompositeFieldContainer[DiskUsage]
@@ -818,7 +819,8 @@ class Pulse(_message.Message):
     report_complete: bool
     failed_copies: _containers.RepeatedScalarFieldContainer[int]
     verified: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, session: _Optional[int] = ..., sequence: _Optional[int] = ..., disks: _Optional[_Iterable[_Union[DiskUsage, _Mapping]]] = ..., replicas: _Optional[_Union[ReplicaReport, _Mapping]] = ..., report_complete: _Optional[bool] = ..., failed_copies: _Optional[_Iterable[int]] = ..., verified: _Optional[_Iterable[int]] = ...) -> None: ...
+    epoch: int
+    def __init__(self, session: _Optional[int] = ..., sequence: _Optional[int] = ..., disks: _Optional[_Iterable[_Union[DiskUsage, _Mapping]]] = ..., replicas: _Optional[_Union[ReplicaReport, _Mapping]] = ..., report_complete: _Optional[bool] = ..., failed_copies: _Optional[_Iterable[int]] = ..., verified: _Optional[_Iterable[int]] = ..., epoch: _Optional[int] = ...) -> None: ...
 
 class SealOrder(_message.Message):
     __slots__ = ("chunk_id", "length")

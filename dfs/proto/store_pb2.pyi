@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Header(_message.Message):
-    __slots__ = ("format", "filesystem_id", "applied_index", "epoch", "next_number", "trash_floor", "collection_paused", "last_lease_number")
+    __slots__ = ("format", "filesystem_id", "applied_index", "epoch", "next_number", "trash_floor", "collection_paused", "last_lease_number", "log_position")
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     FILESYSTEM_ID_FIELD_NUMBER: _ClassVar[int]
     APPLIED_INDEX_FIELD_NUMBER: _ClassVar[int]
@@ -18,6 +18,7 @@ class Header(_message.Message):
     TRASH_FLOOR_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_PAUSED_FIELD_NUMBER: _ClassVar[int]
     LAST_LEASE_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    LOG_POSITION_FIELD_NUMBER: _ClassVar[int]
     format: int
     filesystem_id: str
     applied_index: int
@@ -26,7 +27,18 @@ class Header(_message.Message):
     trash_floor: int
     collection_paused: bool
     last_lease_number: int
-    def __init__(self, format: _Optional[int] = ..., filesystem_id: _Optional[str] = ..., applied_index: _Optional[int] = ..., epoch: _Optional[int] = ..., next_number: _Optional[int] = ..., trash_floor: _Optional[int] = ..., collection_paused: _Optional[bool] = ..., last_lease_number: _Optional[int] = ...) -> None: ...
+    log_position: LogPosition
+    def __init__(self, format: _Optional[int] = ..., filesystem_id: _Optional[str] = ..., applied_index: _Optional[int] = ..., epoch: _Optional[int] = ..., next_number: _Optional[int] = ..., trash_floor: _Optional[int] = ..., collection_paused: _Optional[bool] = ..., last_lease_number: _Optional[int] = ..., log_position: _Optional[_Union[LogPosition, _Mapping]] = ...) -> None: ...
+
+class LogPosition(_message.Message):
+    __slots__ = ("log_id", "index", "digest")
+    LOG_ID_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    log_id: bytes
+    index: int
+    digest: bytes
+    def __init__(self, log_id: _Optional[bytes] = ..., index: _Optional[int] = ..., digest: _Optional[bytes] = ...) -> None: ...
 
 class Inode(_message.Message):
     __slots__ = ("id", "is_folder", "length", "modified_ms", "accessed_ms", "owner", "group", "mode", "replication", "children", "tag", "first_extent", "open_chunk_id", "is_snapshot", "removed_from", "removed_ms")

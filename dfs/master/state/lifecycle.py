@@ -36,6 +36,7 @@ def restored(edit: Edit, _: object) -> None:
     transaction = edit.transaction
     header = transaction.header
     header.collection_paused = True
+    header.ClearField("log_position")
     header.epoch = max(header.epoch, edit.now_ms)
     header.next_number = max(header.next_number, edit.now_ms * _NUMBERS_A_MS)
     header.last_lease_number = max(

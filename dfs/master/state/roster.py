@@ -5,7 +5,7 @@ import re
 from dfs.errors import Incompatible, InvalidRequest
 from dfs.master.state.edit import Edit
 from dfs.master.state.store import Transaction
-from dfs.proto.master_pb2 import NodeChange
+from dfs.proto.master_pb2 import NodeChange, Registration
 from dfs.proto.store_pb2 import Enrol, Node
 
 _NAME = re.compile(r"\S{1,100}")
@@ -45,6 +45,18 @@ def enrol(edit: Edit, request: Enrol) -> None:
     node.rack, node.address = new.rack, new.address
     node.disks[:] = disks
     _save(edit, node)
+
+
+def is_enrolled(view: Transaction, new: Registration) -> bool:
+    """Whether a leader has accepted the node just as it is now."""
+    node = _stored(view, new.node) if _NAME.fullmatch(new.node) else None
+    return (
+        node is not None
+        and not node.removed
+        and new.filesystem_id == view.header.filesystem_id
+        and (node.rack, node.address) == (new.rack, new.address)
+        and {disk.path for disk in new.disks if not disk.failed} <= set(node.disks)
+    )
 
 
 def change(edit: Edit, request: NodeChange) -> None:

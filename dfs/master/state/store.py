@@ -54,8 +54,7 @@ class Store:
                 max_dbs=len(_TABLES),
             )
             self.tables = {name: self.environment.open_db(name.encode()) for name in _TABLES}
-            with self.read() as view:
-                stored_format = view.header.format
+            stored_format = self.header().format
         except lmdb.Error as error:
             raise Corrupt(
                 f"cannot open the metadata in {file} ({error}); if it is damaged, use `cluster restore`"
@@ -75,6 +74,17 @@ class Store:
     def write(self) -> "Transaction":
         """Is committed and synced when its `with` block ends without an exception."""
         return Transaction(self, self.environment.begin(write=True))
+
+    def header(self) -> Header:
+        with self.read() as view:
+            return view.header
+
+    def replace_with(self, other: "Store") -> None:
+        """Take over another store's content, in one transaction."""
+        with other.environment.begin() as source, self.environment.begin(write=True) as target:
+            for name, table in self.tables.items():
+                target.drop(table, delete=False)
+                target.cursor(table).putmulti(source.cursor(other.tables[name]).iternext(), append=True)
 
     def close(self) -> None:
         self.environment.close()

@@ -18,6 +18,7 @@ from dfs.master import backup, committer, fleet, reads, writes
 from dfs.master.chunkservers import Chunkservers
 from dfs.master.master import Master, Options
 from dfs.master.services import ClientService, NodeService
+from dfs.master.state.store import FILE_NAME, Store
 from dfs.net.rpc import _snake_case
 from dfs.proto import master_pb2 as pb
 from tests.dfs.chunkserver.nodes import CREDENTIALS, Node
@@ -174,7 +175,8 @@ class Rig:
 
     def start_master(self):
         self.chunkservers = Chunkservers(CREDENTIALS)
-        self.master = Master(self.data_dir, self.options, self.chunkservers)
+        self.master = Master(Store(self.data_dir / FILE_NAME), self.options, self.chunkservers)
+        self.master.lead()
         self.service, self.node_service = ClientService(self.master), NodeService(self.master)
 
     def restart_master(self, from_backup=None, join=True):

@@ -11,6 +11,7 @@ import pytest
 from dfs.master import backup
 from dfs.master.chunkservers import Chunkservers
 from dfs.master.master import Master, Options
+from dfs.master.state.store import FILE_NAME, Store
 from dfs.proto import master_pb2 as pb
 from tests.dfs.stored.sample import ATTRIBUTES, FOLDERS, LARGE, SHAPE
 
@@ -35,7 +36,8 @@ def content(client, top):
 
 def take_out_of_the_trash(data_dir, credentials):
     """With a master that does no chores: a real one would find the trash long expired."""
-    master = Master(data_dir, Options(1, 3, 30), Chunkservers(credentials))
+    master = Master(Store(data_dir / FILE_NAME), Options(1, 3, 30), Chunkservers(credentials))
+    master.lead()
     master.writes.commit(pb.Batch(mutations=[pb.Mutation(restore=pb.Restore(path="/trashed"))]))
     master.close()
 

@@ -1,0 +1,1 @@
+"""Three masters over a log in etcd. `seat` has the theory of operation."""

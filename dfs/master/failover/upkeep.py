@@ -1,0 +1,38 @@
+"""The leader's chore of keeping etcd small: trimming deletes entries, and compaction frees their room."""
+
+import contextlib
+import logging
+import time
+
+from dfs.errors import NotLeader, Unavailable
+from dfs.master.failover.etcd import Etcd
+from dfs.master.failover.peers import Peers
+from dfs.master.failover.rules import trim_point
+from dfs.master.failover.term import Term
+from dfs.units import MIB
+
+_ROUND_S = 1.0
+# Compaction is for all of etcd, so others that share it are left this much history while there is room.
+_HISTORY_S = 300.0
+_HISTORY_BYTES = 128 * MIB
+
+log = logging.getLogger(__name__)
+
+
+def keep_small(term: Term, etcd: Etcd, peers: Peers, log_bytes: int) -> None:
+    """Returns when the term is over."""
+    revision, marked_at_s, marked_bytes = etcd.revision, time.monotonic(), 0
+    while not term.over.wait(_ROUND_S):
+        head = term.head
+        if head.end.index > head.trimmed_index:
+            positions = (standing.header.log_position for _, standing in peers.ask())
+            stored = [position.index for position in positions if position.log_id == head.end.log_id]
+            with contextlib.suppress(NotLeader):
+                term.trim(trim_point(stored, peers.count, head.kept_bytes > log_bytes))
+        if time.monotonic() - marked_at_s > _HISTORY_S or term.written_bytes - marked_bytes > _HISTORY_BYTES:
+            try:
+                etcd.compact(revision)
+            except Unavailable as error:
+                if "has been compacted" not in str(error):
+                    log.warning("cannot compact %s", error)
+            revision, marked_at_s, marked_bytes = etcd.revision, time.monotonic(), term.written_bytes
