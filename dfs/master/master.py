@@ -65,7 +65,7 @@ class Master:
         self._chunkservers = chunkservers
         self._writer: threading.Thread | None = None
         self._retired = threading.Event()
-        self._leads_since_s = 0.0
+        self._leads_since_ms = 0
         fleet.tick(0.0, now_ms())
         fleet.reload()
 
@@ -92,7 +92,7 @@ class Master:
         self._writer = _start_thread(self.committer.run)
         self.committer.commit(start_operation())
         self._chunkservers.epoch = epoch = self.store.header().epoch
-        self._leads_since_s = self.fleet.members.clock_s
+        self._leads_since_ms = now_ms()
         self.fleet.take_command(self.welcome(epoch))
 
     def start_clock(self) -> None:
@@ -109,9 +109,9 @@ class Master:
 
     def collect(self) -> bool:
         """Collect a bounded amount of garbage, and say whether there was any."""
-        members = self.fleet.members
-        awake_s = min(members.awake_s, members.clock_s - self._leads_since_s)
-        request = Collect(awake_ms=round(awake_s * 1000), trash_ms=round(self.options.trash_s * 1000))
+        # Time spent as a standby does not count: holders may have found no leader to renew with.
+        awake_ms = min(round(self.fleet.members.awake_s * 1000), max(0, now_ms() - self._leads_since_ms))
+        request = Collect(awake_ms=awake_ms, trash_ms=round(self.options.trash_s * 1000))
         with self.store.read() as view:
             due = collector.has_work(view, now_ms(), request)
         return due and self._commit_chore(Operation(collect=request))
