@@ -78,7 +78,7 @@ class OnRackwise:
             system,
             submit,
             before=lambda: self._remove("/out"),
-            writes_bytes=_ballast(self._bench, dataset),
+            writes_bytes=_ballast(self._bench, name, dataset),
         )
 
     def submit(self, job, output="dfs:///out", inputs=("",)):
@@ -171,12 +171,14 @@ def _time_cold_starts(bench):
 
 
 def _time_peer(bench, workload, peer, act):
-    ballast = _ballast(bench, workload.dataset)
+    ballast = _ballast(bench, workload.name, workload.dataset)
     bench.time(workload.name, peer, act, before=lambda: _fresh_output(bench), writes_bytes=ballast)
 
 
-def _ballast(bench, dataset):
-    return min(3 * sum(file.stat().st_size for file in bench.datasets[dataset].iterdir()), 4 << 30)
+def _ballast(bench, name, dataset):
+    """Only the sorts write much."""
+    length_bytes = sum(file.stat().st_size for file in bench.datasets[dataset].iterdir())
+    return min(4 * length_bytes, 8 << 30) if name.startswith("sort") else 0
 
 
 def _fresh_output(bench):

@@ -1,5 +1,6 @@
 """Timing one thing several times, with its peak memory, and judging figures against targets."""
 
+import collections
 import contextlib
 import statistics
 import sys
@@ -41,6 +42,7 @@ class Bench:
         self.wanted = wanted
         self.peers_python = peers_python
         self.figures = {}
+        self.readings = []
         self.missing = []
         self.disagreements = []
         self._results = {}
@@ -62,6 +64,17 @@ class Bench:
         self.figures[workload, system] = Figure(statistics.median(times), peak_bytes)
         print(f"{workload}, {system}: {' '.join(f'{t:.3f}' for t in times)} s", file=sys.stderr, flush=True)
         return True
+
+    def read(self, what, value, unit, *, at_least=None, at_most=None):
+        """Record a figure that is judged on its own, not against a peer."""
+        goal = ["", ""]
+        if at_least is not None:
+            goal = [f"≥ {at_least:,g}", _verdict(value >= at_least)]
+        if at_most is not None:
+            goal = [f"≤ {at_most:,g}", _verdict(value <= at_most)]
+        shown = f"{value:,.0f}" if value >= 100 else f"{value:.2g}"
+        self.readings.append([what, f"{shown} {unit}", *goal])
+        print(*self.readings[-1], file=sys.stderr, flush=True)
 
     def check(self, workload, system, digest):
         first, expected = self._results.setdefault(workload, (system, digest))
@@ -113,27 +126,37 @@ class _MemoryWatch:
 
 
 def report(bench, targets):
-    """Markdown: each ratio beside its target, then every figure."""
-    lines = ["| Workload | Rackwise | s | Against | s | Speed-up | Target | |", "|---" * 8 + "|"]
-    for target in targets:
-        ours = bench.figures.get((target.workload, target.ours))
-        peers = {p: f.seconds for p in target.peers if (f := bench.figures.get((target.workload, p)))}
-        if ours and peers:
-            peer = min(peers, key=peers.get)
-            speedup = peers[peer] / ours.seconds
-            goal = (
-                (f"{target.speedup:.2g}×", "met" if speedup >= target.speedup else "**missed**")
-                if target.speedup
-                else ("", "")
-            )
-            cells = [target.workload, target.ours, f"{ours.seconds:.3g}", peer, f"{peers[peer]:.3g}"]
-            lines.append(f"| {' | '.join([*cells, f'{speedup:.2f}×', *goal])} |")
-    lines += ["", "| Workload | Seconds (peak MiB) |", "|---|---|"]
-    for workload in dict.fromkeys(workload for workload, _ in bench.figures):
-        cells = [
-            f"{system} {figure.seconds:.3g} ({figure.peak_bytes >> 20})"
-            for (name, system), figure in bench.figures.items()
-            if name == workload
-        ]
-        lines.append(f"| {workload} | {', '.join(cells)} |")
-    return "\n".join([*lines, "", *bench.missing, *bench.disagreements])
+    """Markdown: each ratio beside its target, the figures that stand alone, then every time taken."""
+    ratios = filter(None, (_ratio_row(bench, target) for target in targets))
+    times = collections.defaultdict(list)
+    for (workload, system), figure in bench.figures.items():
+        times[workload].append(f"{system} {figure.seconds:.3g} ({figure.peak_bytes >> 20})")
+    tables = [
+        _table(["Workload", "Rackwise", "s", "Against", "s", "Speed-up", "Target", ""], ratios),
+        _table(["Figure", "", "Target", ""], bench.readings),
+        _table(["Workload", "Seconds (peak MiB)"], ([name, ", ".join(all_)] for name, all_ in times.items())),
+    ]
+    return "\n\n".join(filter(None, [*tables, *bench.missing, *bench.disagreements]))
+
+
+def _ratio_row(bench, target):
+    ours = bench.figures.get((target.workload, target.ours))
+    peers = {
+        peer: one.seconds for peer in target.peers if (one := bench.figures.get((target.workload, peer)))
+    }
+    if not ours or not peers:
+        return None
+    peer = min(peers, key=peers.get)
+    speedup = peers[peer] / ours.seconds
+    goal = [f"{target.speedup:.2g}×", _verdict(speedup >= target.speedup)] if target.speedup else ["", ""]
+    times = [f"{ours.seconds:.3g}", peer, f"{peers[peer]:.3g}"]
+    return [target.workload, target.ours, *times, f"{speedup:.2f}×", *goal]
+
+
+def _verdict(met):
+    return "met" if met else "**missed**"
+
+
+def _table(header, rows):
+    rows = list(rows)
+    return rows and "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

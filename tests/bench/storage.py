@@ -3,9 +3,11 @@
 import collections
 import functools
 import itertools
+import os
 import shutil
 import subprocess
 import sys
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import xxhash
@@ -16,13 +18,14 @@ from dfs.proto import master_pb2 as pb
 from dfs.transfer.get import get
 from dfs.transfer.put import put
 from tests.bench.measuring import Target
-from tests.bench.peers.stores import READ_BYTES, MooseFS, SeaweedFS
-from tests.commands import installed, run
+from tests.bench.peers.stores import READ_BYTES, MooseFS, SeaweedFS, blocks_of
+from tests.commands import run
+from tests.dfs.shared_cluster import running_dfs
 from tests.waiting import wait_until
 
 PUT, GET, REPAIR, LS = "put 1 GiB", "get 1 GiB", "repair 1 GiB", "dfs ls"
 PUT_SMALL, GET_SMALL, CREATE = "put 5,000 files of 4 KiB", "read 5,000 files of 4 KiB", "create 5,000 files"
-API, COMMAND, FSSPEC = "Python client", "command", "fsspec"
+API, COMMAND, FSSPEC, GATEWAY = "Python client", "command", "fsspec", "gateway"
 FOLDER, SINGLY, BATCHED = "as a folder", "a call each", "in batches"
 EMPTY_CALLS, IMPORTS = "as many empty gRPC calls", "importing grpc and click"
 PEERS = ("SeaweedFS", "MooseFS")
@@ -33,6 +36,7 @@ TARGETS = [
     Target(GET, API, PEERS, 2),
     Target(GET, COMMAND, PEERS, None),
     Target(GET, FSSPEC, (COMMAND,), 0.8),
+    Target(GET, GATEWAY, (COMMAND,), 0.5),
     Target(PUT_SMALL, FOLDER, PEERS, 2),
     Target(PUT_SMALL, SINGLY, PEERS, 0.7),
     Target(GET_SMALL, FOLDER, PEERS, 2),
@@ -110,8 +114,11 @@ def _time_large_file(bench, files, cluster):
         puts[API]()
     _time_reads(bench, GET, API, lambda: client.open("/large").blocks())
     _time_reads(bench, GET, FSSPEC, through_fsspec)
-    cat = [installed("dfs"), "cat", "/large"]
-    bench.time(GET, COMMAND, lambda: subprocess.run(cat, stdout=subprocess.DEVNULL, check=True))
+    bench.time(GET, COMMAND, lambda: run("dfs", "get", "-f", "/large", os.devnull))
+    with running_dfs("gateway", "--port", 0, "--no-auth") as gateway:
+        url = f"{gateway.stdout.readline().decode().strip()}/webhdfs/v1/large?op=OPEN"
+        _time_reads(bench, GET, GATEWAY, lambda: blocks_of(urllib.request.urlopen(url)))
+        gateway.terminate()
 
 
 def _time_small_files(bench, files, cluster):
