@@ -1,0 +1,102 @@
+"""Three masters under load, while racks die and leaders are paused or cut off."""
+
+import dataclasses
+import warnings
+
+import pytest
+
+from dfs.client import Client, ReducedDurability
+from dfs.errors import NotLeader, Unavailable
+from tests.chaos.campaign import users
+from tests.chaos.campaign.__main__ import working
+from tests.chaos.history import History
+from tests.needs import needs_docker, needs_etcd
+from tests.waiting import wait_until
+
+RACKS = ("rack-0", "rack-1", "rack-2")
+
+
+def await_steps(crowd, failures):
+    """Each user finishes the step that it is in. The next has begun by then, so it meets the next fault."""
+    for user, steps in [(user, user.steps) for user in crowd]:
+        wait_until(lambda user=user, steps=steps: failures or user.steps > steps, 120)
+
+
+@needs_etcd
+@pytest.mark.timeout(400)
+@pytest.mark.rackwise(nodes_per_rack=1, masters=3, chunk_size="256KiB", slots=1)
+def test_killing_each_rack_in_turn_loses_nothing_and_changes_no_jobs_output(rackwise_cluster):
+    warnings.simplefilter("ignore", ReducedDurability)
+    cluster, log = rackwise_cluster, users.Log()
+    crowd = [
+        users.FileKeeper(cluster, "files", 1),
+        *(users.LogWriter(cluster, f"appends{index}", 1, log) for index in range(2)),
+        users.LogReader(cluster, "tails", 1, log),
+        users.JobRunner(cluster, "jobs", 1),
+    ]
+    for user in crowd:
+        user.step()
+    first_epoch, spared = cluster.client.admin.status().epoch, list(RACKS)
+    with working(crowd) as failures:
+        while spared:
+            (leader,) = cluster.daemons("dfs-master")
+            spared.remove(rack := leader.rack if leader.rack in spared else spared[0])
+            cluster.kill(rack)
+            for _ in range(2):
+                await_steps(crowd, failures)
+            cluster.start(rack)
+            cluster.wait_healthy()
+    assert cluster.client.admin.status().epoch >= first_epoch + 2
+    for user in crowd:
+        user.check()
+    log.check(cluster)
+    assert cluster.client.admin.fsck(verify=True).healthy
+
+
+def depose_leaders(cluster, fault, cure):
+    history = History(cluster.settings)
+    with history.recording():
+        for whole_rack in (False, True):
+            (leader,) = cluster.daemons("dfs-master")
+            target = leader.rack if whole_rack else leader.name
+            fault(target)
+            history.await_progress()
+            cure(target)
+            cluster.wait_healthy()
+            history.await_progress()
+    assert len(history.epochs()) >= 3
+
+
+def lose_the_majority(cluster, fault, cure):
+    cluster.client.namespace.mkdir("/before")
+    (leader,) = cluster.daemons("dfs-master")
+    others = [rack for rack in RACKS if rack != leader.rack]
+    for rack in others:
+        fault(rack)
+    with Client.connect(dataclasses.replace(cluster.settings, connect_timeout_s=5)) as hasty:
+
+        def refusal():
+            with pytest.raises(Unavailable) as raised:
+                hasty.namespace.mkdir("/during")
+            return raised.type is NotLeader and "no majority of etcd" in str(raised.value)
+
+        wait_until(refusal)
+    cure(*others)
+    cluster.client.write("/before/after", b"healed")
+    assert cluster.client.open("/before/after").read() == b"healed"
+
+
+@needs_etcd
+@pytest.mark.filterwarnings("ignore::dfs.client.ReducedDurability")
+@pytest.mark.rackwise(nodes_per_rack=1, masters=3, jobs=False)
+def test_a_paused_leader_loses_no_write_and_serves_no_stale_read(rackwise_cluster):
+    depose_leaders(rackwise_cluster, rackwise_cluster.pause, rackwise_cluster.resume)
+    lose_the_majority(rackwise_cluster, rackwise_cluster.kill, rackwise_cluster.start)
+
+
+@needs_docker
+@pytest.mark.filterwarnings("ignore::dfs.client.ReducedDurability")
+@pytest.mark.rackwise(nodes_per_rack=1, masters=3, jobs=False, backend="docker")
+def test_an_isolated_leader_loses_no_write_and_serves_no_stale_read(rackwise_cluster):
+    depose_leaders(rackwise_cluster, rackwise_cluster.isolate, rackwise_cluster.heal)
+    lose_the_majority(rackwise_cluster, rackwise_cluster.isolate, rackwise_cluster.heal)
