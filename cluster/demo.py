@@ -10,11 +10,20 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from dfs.commandline import interrupted_status, unwind_on_signals
 from dfs.settings import HOME_VARIABLE
 from dfs.units import format_size
 
 
 def main() -> None:
+    unwind_on_signals()
+    try:
+        _demonstrate()
+    except KeyboardInterrupt as interrupt:
+        sys.exit(interrupted_status(interrupt))
+
+
+def _demonstrate() -> None:
     with tempfile.TemporaryDirectory(prefix="rackwise-demo-") as folder:
         os.chdir(folder)
         os.environ[HOME_VARIABLE] = str(Path(folder, "home"))

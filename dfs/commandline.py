@@ -20,7 +20,10 @@ _KILLED_BY = 128  # Plus the signal's number, as a shell reports it.
 
 
 class _Terminated(KeyboardInterrupt):
-    """SIGTERM unwinds like Ctrl-C, so that partial files and running jobs are cleaned up."""
+    """A signal that unwinds like Ctrl-C, so that partial files and running jobs are cleaned up."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
 
 
 class _Parsed(click.ParamType):  # type: ignore[type-arg]
@@ -45,6 +48,25 @@ def describe(error: BaseException) -> str:
     return str(error)
 
 
+def printable(text: str, keeping: str = "") -> str:
+    """With escapes for whatever would move a terminal's cursor or start a line."""
+    return "".join(
+        each if each.isprintable() or each in keeping else each.encode("unicode_escape").decode()
+        for each in text
+    )
+
+
+def unwind_on_signals() -> None:
+    """Treat `kill` and a closed terminal as Ctrl-C, unless told to ignore them, as by `nohup`."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _terminate)
+
+
+def interrupted_status(interrupt: KeyboardInterrupt) -> int:
+    return _KILLED_BY + (interrupt.number if isinstance(interrupt, _Terminated) else signal.SIGINT)
+
+
 def report_failure(error: BaseException) -> None:
     """Print one failure of a command, which may go on to its other arguments."""
     context = click.get_current_context()
@@ -54,7 +76,10 @@ def report_failure(error: BaseException) -> None:
         message = describe(error)
     else:
         message = f"unexpected {type(error).__name__}: {error} (-v shows where)"
-    click.echo(f"{context.command_path}: {message}", err=True)
+    command = " ".join(filter(None, [context.command_path, context.invoked_subcommand]))
+    # A path's message is one line. Another may hold the traceback of a user's job.
+    message = printable(message, keeping="" if isinstance(error, OSError) else "\n\t")
+    print(f"{command}: {message}", file=sys.stderr, flush=True)
 
 
 def is_verbose() -> bool:
@@ -87,7 +112,7 @@ class Commands(click.Group):
         return command
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        signal.signal(signal.SIGTERM, _terminate)
+        unwind_on_signals()
         warnings.showwarning = _show_warning
         return super().__call__(*args, **kwargs)
 
@@ -99,7 +124,7 @@ class Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except KeyboardInterrupt as interrupt:
-            ctx.exit(_KILLED_BY + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT))
+            ctx.exit(interrupted_status(interrupt))
         except BrokenPipeError:
             # The reader has what it wanted, as in `dfs cat … | head`. Python flushes stdout again at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -109,12 +134,12 @@ class Commands(click.Group):
             ctx.exit(1)
 
 
-def _terminate(*_: object) -> None:
-    raise _Terminated
+def _terminate(number: int, _: object) -> None:
+    raise _Terminated(number)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    click.echo(f"warning: {message}", err=True)
+    print(f"warning: {message}", file=sys.stderr, flush=True)
 
 
 def _add_common_options(command: click.Command) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import itertools
 import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -103,6 +104,14 @@ class Failures:
                 )
             else:
                 yield status
+
+
+def only_match(argument: str) -> str:
+    """The path that an argument names, for a command that works on one."""
+    first, *others = itertools.islice(expand(connect().namespace, filesystem_path(argument)), 2)
+    if others:
+        raise InvalidRequest(f"{argument} matches both {first.path} and {others[0].path}; name one")
+    return first.path
 
 
 def target_folder(target: str, source_count: int, *, may_make: bool) -> str | None:

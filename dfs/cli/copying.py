@@ -37,6 +37,9 @@ from dfs.transfer.sync import Sync
 from dfs.transfer.urls import filesystem_path, local_path
 from dfs.units import format_size
 
+# /dev/stdout may be a link to the file of a `>>`, which must not be replaced.
+_STDOUT = ("-", "/dev/stdout", "/dev/fd/1")
+
 _force_option = click.option("-f", "--force", is_flag=True, help="Replace files that exist.")
 _preserve_option = click.option("-p", "--preserve", is_flag=True, help="Keep the files' times and modes.")
 _replication_option = click.option(
@@ -102,7 +105,7 @@ def get(arguments: tuple[str, ...], force: bool, preserve: bool) -> None:
     *sources, target = arguments if len(arguments) > 1 else (*arguments, ".")
     client, local = connect(), Path(local_path(target))
     with Failures() as failures, _showing_progress("get") as meter:
-        if target == "-" or getting.is_device_or_pipe(local):
+        if target in _STDOUT or getting.is_device_or_pipe(local):
             with _local_output(target) as output:
                 for status in failures.files(sources):
                     getting.get_stream(client, status.path, output, meter=meter)
@@ -226,7 +229,7 @@ def _showing_progress(label: str) -> Iterator[Meter]:
 
 
 def _local_output(target: str) -> contextlib.AbstractContextManager[BinaryIO]:
-    if target == "-":
+    if target in _STDOUT:
         return binary_stdout()
     path = Path(local_path(target))
     return path.open("wb") if getting.is_device_or_pipe(path) else getting.replacing(path.resolve())

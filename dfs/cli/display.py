@@ -6,6 +6,7 @@ import sys
 import time
 from typing import Any, BinaryIO
 
+from dfs.commandline import printable
 from dfs.proto.master_pb2 import FileStatus
 from dfs.units import format_size
 
@@ -17,9 +18,7 @@ def binary_stdout() -> BinaryIO:
 
 def shown(text: str) -> str:
     """On a terminal, a name must not move the cursor or start a line. Programs get it as it is."""
-    if text.isprintable() or not sys.stdout.isatty():
-        return text
-    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+    return text if text.isprintable() or not sys.stdout.isatty() else printable(text)
 
 
 def size_text(length_bytes: int, human: bool) -> str:

@@ -4,11 +4,10 @@ import json
 
 import click
 
-from dfs.cli.arguments import PATH, connect, json_option, print_json_list
+from dfs.cli.arguments import PATH, connect, json_option, only_match, print_json_list
 from dfs.cli.display import shown
 from dfs.progress import Progress
 from dfs.proto import master_pb2 as pb
-from dfs.transfer.urls import filesystem_path
 from dfs.units import format_size
 
 _HEALTH_COUNTS = [
@@ -59,7 +58,7 @@ def fsck(
     if orphans:
         _handle_orphans(save, release, as_json)
         return
-    health = _check(filesystem_path(path), verify)
+    health = _check(only_match(path), verify)
     if as_json:
         print(json.dumps(_health_record(health)))
     else:

@@ -24,7 +24,7 @@ from dfs.cli.display import as_record, listing_line, mode_text, shown, size_text
 from dfs.errors import path_error
 from dfs.proto.master_pb2 import FileStatus, Summary
 from dfs.transfer.globs import expand
-from dfs.transfer.layout import pieces_of
+from dfs.transfer.layout import Piece, pieces_of
 from dfs.transfer.urls import filesystem_path, home_folder
 
 _optional_paths = click.argument("arguments", metavar="[PATH]...", nargs=-1, type=PATH)
@@ -211,25 +211,37 @@ def test(context: click.Context, /, path: str, **flags: bool) -> None:
 
 
 @click.command()
-@click.argument("path", type=PATH)
+@paths_argument
 @json_option
-def locate(path: str, as_json: bool) -> None:
-    """Show the live replicas of each piece of a file.
+def locate(arguments: tuple[str, ...], as_json: bool) -> None:
+    """Show the live replicas of each piece of each file.
 
     Example: dfs locate /data/ratings.csv --json
     """
-    pieces = pieces_of(connect(), filesystem_path(path))
-    if as_json:
-        print_json_list(
-            {
-                "offset": piece.offset,
-                "length": piece.length,
-                "chunk": f"{piece.chunk_id:016x}",
-                "replicas": [{"node": replica.node, "rack": replica.rack} for replica in piece.replicas],
-            }
-            for piece in pieces
-        )
-        return
+    with Failures() as failures:
+        files = [file.path for file in failures.files(arguments)]
+        if as_json and files:
+            print_json_list(
+                _piece_record(path, piece) for path in files for piece in pieces_of(connect(), path)
+            )
+            return
+        for path in files:
+            if len(files) > 1:
+                print(f"{shown(path)}:")
+            _print_pieces(pieces_of(connect(), path))
+
+
+def _piece_record(path: str, piece: Piece) -> dict[str, object]:
+    return {
+        "offset": piece.offset,
+        "length": piece.length,
+        "replicas": [{"node": replica.node, "rack": replica.rack} for replica in piece.replicas],
+        "chunk": f"{piece.chunk_id:016x}",
+        "path": path,
+    }
+
+
+def _print_pieces(pieces: list[Piece]) -> None:
     print(f"{'OFFSET':>14} {'LENGTH':>10}  {'CHUNK':<16}  REPLICAS")
     for piece in pieces:
         replicas = ", ".join(f"{replica.node} ({replica.rack})" for replica in piece.replicas)

@@ -12,6 +12,7 @@ from dfs.cli.arguments import (
     connect,
     human_option,
     json_option,
+    only_match,
     paths_argument,
     print_json_list,
     target_folder,
@@ -161,7 +162,7 @@ def snapshot(source: str, target: str) -> None:
 
     Example: dfs snapshot /data /snapshots/monday
     """
-    connect().namespace.snapshot(filesystem_path(source), filesystem_path(target))
+    connect().namespace.snapshot(only_match(source), filesystem_path(target))
 
 
 @click.command()

@@ -265,11 +265,19 @@ class BulkServer(Generic[Header]):
                 if not self._stopped.wait(0.1):
                     log.warning("cannot accept a connection: %s", error)
                 continue
-            if self._vacancies.acquire(blocking=False):
-                arguments = (stream, join_address(*peer[:2]))
-                threading.Thread(target=self._serve, args=arguments, name="bulk", daemon=True).start()
-            else:
+            if not self._start_serving(stream, join_address(*peer[:2])):
                 stream.close()
+
+    def _start_serving(self, stream: socket.socket, peer: str) -> bool:
+        if not self._vacancies.acquire(blocking=False):
+            return False
+        try:
+            threading.Thread(target=self._serve, args=(stream, peer), name="bulk", daemon=True).start()
+        except RuntimeError as error:  # The machine's limit on threads may be lower than ours.
+            log.warning("cannot serve %s: %s", peer, error)
+            self._vacancies.release()
+            return False
+        return True
 
     def _serve(self, stream: socket.socket, peer: str) -> None:
         try:

@@ -1,6 +1,7 @@
 """Files and trees out of the filesystem.
 
 Everything is written under a hidden name, synced, and then renamed, so a failure leaves the target as it was.
+A merge into a folder takes many renames: all are checked before the first, and Ctrl-C waits for the last.
 Names that come from the filesystem never lead through a local link.
 """
 
@@ -13,7 +14,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -111,9 +112,11 @@ def replacing(target: Path) -> Iterator[BinaryIO]:
     draft = _draft_in(target.parent)
     try:
         with _blaming(target), draft.open("xb") as file:
+            _inherit_mode(str(draft), str(target))
             yield file
         _make_durable([str(draft)], [target.parent])
         draft.replace(target)
+        _make_names_durable([target.parent])
     finally:
         draft.unlink(missing_ok=True)
 
@@ -165,7 +168,8 @@ def _get_round(
         _write(client, zip((file for file, _ in files), drafts, strict=True), preserve, meter)
         _make_durable(drafts, folders)
         for draft, (_, target) in zip(drafts, files, strict=True):
-            _move_in(draft, str(target), False, overwrite)
+            _move_in(draft, str(target), False, overwrite, preserve)
+        _make_names_durable(folders)
     except BaseException:
         for draft in drafts:
             Path(draft).unlink(missing_ok=True)
@@ -176,9 +180,7 @@ def _get_tree(
     client: Client, source: str, target: Path, overwrite: bool, preserve: bool, meter: Meter | None
 ) -> None:
     merging = check_local_replaceable(target, True, overwrite)
-    if merging:
-        for status in client.namespace.walk(source):
-            check_local_replaceable(target / relative_path(status.path, source), status.is_folder, overwrite)
+    changed = _check_merge(client, source, target, overwrite) if merging else {target.parent}
     if meter:
         meter.expect(client.namespace.summarize(source).length)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -186,9 +188,32 @@ def _get_tree(
     staged.mkdir()
     try:
         _write_tree(client, source, staged, preserve, meter)
-        _move_in(str(staged), str(target), True, overwrite)
+        try:
+            _move_in(str(staged), str(target), True, overwrite, preserve)
+        except KeyboardInterrupt:
+            if staged.exists():
+                _move_in(str(staged), str(target), True, overwrite, preserve)
+            raise
+        _make_names_durable(changed)
     finally:
         shutil.rmtree(staged, ignore_errors=True)
+
+
+def _check_merge(client: Client, source: str, target: Path, overwrite: bool) -> set[Path]:
+    """Refuse what would stop a merge halfway. Returns the folders that get new names."""
+    merged, changed = {target}, set()
+    for status in client.namespace.walk(source):
+        local = target / relative_path(status.path, source)
+        if check_local_replaceable(local, status.is_folder, overwrite) and status.is_folder:
+            merged.add(local)
+        elif local.parent in merged:
+            changed.add(local.parent)
+    for folder in changed:
+        if not os.access(folder, os.W_OK):
+            raise path_error(errno.EACCES, str(folder))
+        if folder.stat().st_dev != target.stat().st_dev:
+            raise path_error(errno.EXDEV, str(folder), f"Is on another disk than {target}; get it by itself")
+    return changed
 
 
 def _write_tree(client: Client, source: str, staged: Path, preserve: bool, meter: Meter | None) -> None:
@@ -210,12 +235,21 @@ def _write_tree(client: Client, source: str, staged: Path, preserve: bool, meter
     _make_durable(first_written, [staged])
 
 
-def _move_in(staged: str, target: str, is_folder: bool, overwrite: bool) -> None:
-    if check_local_replaceable(target, is_folder, overwrite) and is_folder:
+def _move_in(staged: str, target: str, is_folder: bool, overwrite: bool, preserve: bool) -> None:
+    present = check_local_replaceable(target, is_folder, overwrite)
+    if present and is_folder:
         for child in list(os.scandir(staged)):
-            _move_in(child.path, os.path.join(target, child.name), child.is_dir(), overwrite)
-    else:
-        os.replace(staged, target)
+            _move_in(child.path, os.path.join(target, child.name), child.is_dir(), overwrite, preserve)
+        return
+    if present and not preserve:
+        _inherit_mode(staged, target)
+    os.replace(staged, target)
+
+
+def _inherit_mode(draft: str, target: str) -> None:
+    """A private file stays private when it is replaced."""
+    if os.path.isfile(target) and not os.path.islink(target):
+        os.chmod(draft, os.stat(target).st_mode & 0o777 | stat.S_IRUSR)
 
 
 def _rounds(files: Sequence[tuple[LocatedFile, Path]]) -> Iterator[list[tuple[LocatedFile, Path]]]:
@@ -275,6 +309,12 @@ def _blaming(target: Path) -> Iterator[None]:
 
 def _draft_in(folder: Path) -> Path:
     return folder / f"{_DRAFT_PREFIX}{secrets.token_hex(8)}.partial"
+
+
+def _make_names_durable(folders: Collection[Path]) -> None:
+    """Whoever removes the source after a `get` must still have the copy after a power cut."""
+    with contextlib.suppress(PermissionError):  # A drop box takes files, but cannot be opened.
+        _make_durable([str(folder) for folder in folders], folders)
 
 
 def _make_durable(written: Sequence[str], folders: Iterable[Path]) -> None:

@@ -5,6 +5,9 @@ import signal
 import stat
 import subprocess
 
+import pytest
+
+from dfs.transfer.get import get
 from tests.commands import installed, run
 from tests.dfs.shared_cluster import AWKWARD_NAMES, CHUNK_BYTES, make_tree, noise, read_tree, running_dfs
 from tests.waiting import wait_until
@@ -199,3 +202,49 @@ def test_sync_deletes_nothing_for_a_missing_source_or_through_a_link(fs, here, t
     fs.pipe(f"{here}/sub/file", b"ours")
     dfs("sync", "--delete", f"dfs://{here}", target)
     assert (read_tree(target), read_tree(outside)) == ({"sub/file": b"ours"}, {"file": b"precious"})
+
+
+def test_dev_stdout_is_written_to_even_when_it_is_a_file(fs, here, tmp_path):
+    fs.pipe(f"{here}/a", b"new")
+    make_tree(tmp_path, {"log": b"old "})
+    with (tmp_path / "log").open("ab") as log:
+        subprocess.run([installed("dfs"), "getmerge", here, "/dev/stdout"], stdout=log, check=True)
+    assert read_tree(tmp_path) == {"log": b"old new"}
+
+
+@pytest.mark.parametrize("command", ["get", "getmerge"])
+def test_a_private_file_stays_private_when_it_is_replaced(fs, here, tmp_path, command):
+    fs.pipe(f"{here}/a", b"new")
+    (make_tree(tmp_path, {"a": b"old"}) / "a").chmod(0o600)
+    dfs(command, "-f", f"{here}/a", tmp_path / "a")
+    assert (read_tree(tmp_path), (tmp_path / "a").stat().st_mode & 0o777) == ({"a": b"new"}, 0o600)
+
+
+def test_ctrl_c_amid_the_renames_of_a_merge_lets_them_finish(cluster, fs, here, tmp_path, monkeypatch):
+    names = ["a", "b", "sub/c"]
+    fs.pipe({f"{here}/{name}": b"new" for name in names})
+    make_tree(tmp_path, dict.fromkeys(names, b"old"))
+
+    def interrupted(source, target):
+        monkeypatch.undo()
+        os.replace(source, target)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        get(cluster.client, here, tmp_path, overwrite=True)
+    assert read_tree(tmp_path) == dict.fromkeys(names, b"new")
+
+
+def test_a_closed_terminal_ends_a_put_that_then_leaves_nothing(cluster, fs, here, request):
+    # Under nohup the command would inherit the order to ignore it.
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    request.addfinalizer(lambda: signal.signal(signal.SIGHUP, before))
+    holds = set(cluster.client.namespace.holds())
+    with running_dfs("put", "-", f"{here}/a") as put:
+        while set(cluster.client.namespace.holds()) <= holds:
+            put.stdin.write(noise(CHUNK_BYTES))
+        put.send_signal(signal.SIGHUP)
+        assert (put.wait(), put.stderr.read().count(b"Traceback")) == (128 + signal.SIGHUP, 0)
+    assert fs.ls(here) == []
+    assert set(cluster.client.namespace.holds()) <= holds

@@ -179,3 +179,21 @@ def test_every_command_has_an_example():
 def test_without_a_cluster_the_message_names_the_way_out(tmp_path):
     failed = dfs("ls", "/a", "/b", env=os.environ | {"RACKWISE_HOME": str(tmp_path)}, status=1)
     assert failed.stderr.count("cluster up") == len(failed.stderr.splitlines()) == 1
+
+
+def test_locate_fsck_and_snapshot_take_globs(fs, here):
+    fs.pipe({f"{here}/part-0": b"0", f"{here}/part-1": b"11"})
+    pieces = json.loads(dfs("locate", f"{here}/part-*", "--json").stdout)
+    assert [(piece["path"], piece["length"]) for piece in pieces] == [
+        (f"{here}/part-0", 1),
+        (f"{here}/part-1", 2),
+    ]
+    assert "name one" in dfs("fsck", f"{here}/part-*", status=1).stderr
+    dfs("snapshot", f"{here}/*-1", f"{here}/kept")
+    assert fs.cat(f"{here}/kept") == b"11"
+
+
+@pytest.mark.parametrize("command", ["cat", "fsck"])
+def test_a_failure_is_one_line_that_names_the_command(here, command):
+    failed = dfs(command, f"{here}/two\nlines\a", status=1)
+    assert failed.stderr == f"dfs {command}: {here}/two\\nlines\\x07: No such file or directory\n"

@@ -1,7 +1,9 @@
+import contextlib
 import errno
 import socket
 import struct
 import threading
+from unittest import mock
 
 import pytest
 
@@ -107,3 +109,13 @@ def test_the_pool_reuses_a_connection_but_not_one_to_a_server_that_restarted(ech
     echo.server = Echo(echo.address).server
     with pool.connection(echo.address) as third:
         assert exchange(third, "echo", b"again") == b"again"
+
+
+def test_a_server_that_was_out_of_threads_goes_on_accepting(echo):
+    with (
+        mock.patch.object(threading.Thread, "start", side_effect=RuntimeError("can't start new thread")),
+        pytest.raises(bulk.ConnectionLost, match="closed"),
+    ):
+        bulk.connect(echo.address, CREDENTIALS)
+    with contextlib.closing(bulk.connect(echo.address, CREDENTIALS)) as connection:
+        assert exchange(connection, "echo", b"again") == b"again"

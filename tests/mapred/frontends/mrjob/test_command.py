@@ -59,7 +59,7 @@ def test_an_exception_shows_the_users_traceback_and_the_record():
     assert "yield line, 1 / len(line)" in message and "text, line 3" in message
     assert "frontends" not in message
     missing = run("mapred", "python", "job.py", "absent", status=1).stderr
-    assert missing == "mapred: absent: No such file or directory\n"
+    assert missing == "mapred python: absent: No such file or directory\n"
 
 
 def test_python_reads_stdin_and_replaces_an_earlier_local_result():
