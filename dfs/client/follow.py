@@ -1,7 +1,7 @@
 """Reading a file as it grows, and on into the next file at its path when it is rotated.
 
-A file is found only by its path. So at a rotation a follower gets the rest of the chunk that it last saw
-open, and misses any later chunk of the old file.
+At a rotation the follower first finishes the old file, which it finds by its id. A file that comes to the path
+and leaves again between two looks is not seen.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ from dfs.client.namespace import LocatedFile
 from dfs.client.reader import Reader
 from dfs.errors import RackwiseError
 from dfs.proto.chunk_pb2 import AskLength, Length, Request
-from dfs.proto.master_pb2 import Extent
+from dfs.proto.master_pb2 import Extent, StatReply, StatRequest
 
 _WAIT_AT_HEAD_S = 2.0
 # A file with no open chunk has nobody to wait at.
@@ -36,7 +36,7 @@ def follow(context: Context, path: str, offset: int) -> Iterator[bytes]:
                 continue
         except FileNotFoundError:
             pass
-        yield from _rest_of_open_chunk(context, file)
+        yield from _rest_after_rotation(context, file, offset)
         file, offset = _next_file(context, path), 0
 
 
@@ -63,13 +63,21 @@ def _wait_for_growth(context: Context, file: LocatedFile) -> None:
     time.sleep(_POLL_S)
 
 
-def _rest_of_open_chunk(context: Context, file: LocatedFile) -> Iterator[bytes]:
-    """What was appended between the last look and the rotation, which sealed the chunk."""
-    if chunk_id := file.status.open_chunk_id:
-        chunks, seen = context.namespace.locate_chunks([chunk_id]), _seen_of_open_chunk(file)
-        if chunks[chunk_id].length > seen:
-            rest = Extent(chunk_id=chunk_id, offset=seen, length=chunks[chunk_id].length - seen)
-            yield from map(bytes, Reader(context, [rest], chunks, file.status.path).blocks())
+def _rest_after_rotation(context: Context, file: LocatedFile, offset: int) -> Iterator[bytes]:
+    """What was appended between the last look and the rotation, which sealed the file's chunks."""
+    status, extents = file.status, []
+    start = status.length - _seen_of_open_chunk(file)
+    if chunk_id := status.open_chunk_id:
+        sealed = context.namespace.locate_chunks([chunk_id])[chunk_id]
+        extents = [Extent(chunk_id=chunk_id, length=sealed.length)]
+    while True:
+        reader = Reader(context, extents, {}, status.path)
+        yield from map(bytes, reader.blocks(max(offset - start, 0)))
+        request = StatRequest(file_id=status.id, offset=start + reader.length)
+        (page,) = context.caller.call("Stat", request, StatReply).files
+        if not page.extents:
+            return
+        start, extents = page.extents_offset, list(page.extents)
 
 
 def _next_file(context: Context, path: str) -> LocatedFile:

@@ -75,6 +75,8 @@ class Reads:
     def stat(self, request: pb.StatRequest) -> pb.StatReply:
         reply = pb.StatReply()
         offset = min(request.offset, _MAX_LENGTH)
+        if request.file_id:
+            return pb.StatReply(files=[self._later_extents(request.file_id, offset)])
         end = offset + request.length if request.HasField("length") else _MAX_LENGTH
         with self._store.read() as view:
             tree = Tree(view)
@@ -160,6 +162,12 @@ class Reads:
         with self._store.read() as view:
             names = [key for key, _ in islice(view.scan("holds", start=start[:255]), PAGE_ROWS + 1)]
         return pb.HoldPage(names=map(bytes.decode, names[:PAGE_ROWS]), next=b"".join(names[PAGE_ROWS:]))
+
+    def _later_extents(self, file_id: int, offset: int) -> pb.FileStatus:
+        with self._store.read() as view:
+            rows = [*islice(Tree(view).later_extents(file_id, offset), PAGE_EXTENTS)]
+        extents = [extent for _, extent in rows]
+        return pb.FileStatus(id=file_id, extents_offset=rows[0][0] if rows else offset, extents=extents)
 
     def _add_open_chunk(self, page: _Page, status: pb.FileStatus, end: int, *, required: bool) -> None:
         open_bytes = self._open_length(status.open_chunk_id, required=required)

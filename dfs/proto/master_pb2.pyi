@@ -110,18 +110,20 @@ class FileStatus(_message.Message):
     def __init__(self, path: _Optional[str] = ..., id: _Optional[int] = ..., is_folder: _Optional[bool] = ..., length: _Optional[int] = ..., modified_ms: _Optional[int] = ..., accessed_ms: _Optional[int] = ..., owner: _Optional[str] = ..., group: _Optional[str] = ..., mode: _Optional[int] = ..., replication: _Optional[int] = ..., children: _Optional[int] = ..., tag: _Optional[bytes] = ..., open_chunk_id: _Optional[int] = ..., length_is_partial: _Optional[bool] = ..., extents: _Optional[_Iterable[_Union[Extent, _Mapping]]] = ..., extents_offset: _Optional[int] = ..., more_extents: _Optional[bool] = ...) -> None: ...
 
 class StatRequest(_message.Message):
-    __slots__ = ("paths", "with_extents", "offset", "length", "sealed_only")
+    __slots__ = ("paths", "with_extents", "offset", "length", "sealed_only", "file_id")
     PATHS_FIELD_NUMBER: _ClassVar[int]
     WITH_EXTENTS_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     LENGTH_FIELD_NUMBER: _ClassVar[int]
     SEALED_ONLY_FIELD_NUMBER: _ClassVar[int]
+    FILE_ID_FIELD_NUMBER: _ClassVar[int]
     paths: _containers.RepeatedScalarFieldContainer[str]
     with_extents: bool
     offset: int
     length: int
     sealed_only: bool
-    def __init__(self, paths: _Optional[_Iterable[str]] = ..., with_extents: _Optional[bool] = ..., offset: _Optional[int] = ..., length: _Optional[int] = ..., sealed_only: _Optional[bool] = ...) -> None: ...
+    file_id: int
+    def __init__(self, paths: _Optional[_Iterable[str]] = ..., with_extents: _Optional[bool] = ..., offset: _Optional[int] = ..., length: _Optional[int] = ..., sealed_only: _Optional[bool] = ..., file_id: _Optional[int] = ...) -> None: ...
 
 class StatReply(_message.Message):
     __slots__ = ("files", "chunks")

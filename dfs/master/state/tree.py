@@ -109,10 +109,14 @@ class Tree:
         if offset < inode.first_extent.length:
             yield 0, inode.first_extent
         if inode.first_extent.length < inode.length:
-            prefix = key_of(inode.id)
-            for key, stored in self._transaction.scan("extents", prefix, prefix + key_of(offset + 1)):
-                extent = Extent.FromString(stored)
-                yield number_at_end(key) - extent.length, extent
+            yield from self.later_extents(inode.id, offset)
+
+    def later_extents(self, file_id: int, offset: int) -> Iterator[tuple[int, Extent]]:
+        """`extents` without the file's first, for which no name is needed."""
+        prefix = key_of(file_id)
+        for key, stored in self._transaction.scan("extents", prefix, prefix + key_of(offset + 1)):
+            extent = Extent.FromString(stored)
+            yield number_at_end(key) - extent.length, extent
 
     def add_extent(self, inode: Inode, extent: Extent) -> None:
         """Lengthen a file. The caller counts the reference and saves the inode."""
