@@ -8,7 +8,7 @@ import bisect
 import os
 import stat
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from dfs.chunks import log
@@ -28,6 +28,7 @@ _CHUNKS_AT_ONCE = 3
 _BUFFERED_BYTES_AT_ONCE = 64 * MIB
 _WORTH_NOT_COPYING_BYTES = 256 * KIB
 _WORTH_NOT_BUFFERING_BYTES = 8 * MIB
+_STOPPING_S = 1.0
 
 Pieces = Callable[[], Iterator[memoryview]]
 
@@ -120,7 +121,9 @@ class Staging:
         self.hold.ended.set()
         self._buffered, self._tail = [], bytearray()
         if self._senders:
-            self._senders.shutdown(cancel_futures=True)
+            self._senders.shutdown(wait=False, cancel_futures=True)
+            # One that is waiting for an absent master gives up when the client is closed, and sends nothing.
+            wait([chunk for chunk in self._chunks if not chunk.done()], _STOPPING_S)
         self.hold.release()
 
     def _close_tail(self) -> None:

@@ -1,20 +1,22 @@
 """Writing new files. A file is invisible until one operation installs all its extents."""
 
+import copy
 import dataclasses
 import errno
 import functools
 import os
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from dfs import paths
 from dfs.client.context import Context, Progress, ReducedDurability
 from dfs.client.namespace import in_batches
 from dfs.client.staging import Staging
-from dfs.errors import InvalidRequest, path_error
+from dfs.errors import InvalidRequest, RackwiseError, path_error
 from dfs.proto import master_pb2 as pb
 from dfs.units import KIB, MIB
 
@@ -24,6 +26,8 @@ _PACK_BYTES = 4 * MIB
 _FILES_A_COMMIT = 1900
 _BYTES_A_COMMIT = 256 * MIB
 _EXTENTS_A_MUTATION = 10_000
+
+Trouble = TypeVar("Trouble", bound=Exception)
 
 
 @dataclass(frozen=True)
@@ -154,7 +158,7 @@ class Upload:
         """Drop the files that are not committed yet."""
         self._files = []
         self._staging.end()
-        self._committer.shutdown()
+        self._committer.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt))
 
     def _begin_file(self, path: str, length: int) -> int:
         if length > PACKED_FILE_BYTES:
@@ -183,19 +187,35 @@ def write_packed(
 ) -> list[list[ReducedDurability] | Exception]:
     """Small files of different callers, in shared chunks. Gives each one's warnings, or its error."""
     staging, staged = Staging(context, replication), []
+    staging.path = files[0][0]
     try:
-        for staging.path, data, options in files:
+        for path, data, options in files:
             start = staging.position
-            staged.append(_StagedFile(staging.path, start, start + staging.write(data), options))
+            staged.append(_StagedFile(path, start, start + staging.write(data), options))
         chunks = staging.finish()
         finishes = [pb.Mutation(finish_chunk=chunk) for chunk in chunks]
         creates = [_create(file, staging.extents(chunks, file.start, file.end)) for file in staged]
         outcomes = context.namespace.commit_each([*finishes, *creates, *staging.hold.releasing()])
         staging.hold.is_taken = False
         shortfalls = [staging.shortfall] if staging.shortfall else []
-        return [error or shortfalls for error in outcomes[len(finishes) :][: len(files)]]
+        return [
+            error or [_renamed(shortfall, staging.path, file.path) for shortfall in shortfalls]
+            for file, error in zip(staged, outcomes[len(finishes) :], strict=False)
+        ]
+    except (RackwiseError, OSError) as error:
+        return [_renamed(error, staging.path, path) for path, _, _ in files]
     finally:
         staging.end()
+
+
+def _renamed(shared: Trouble, named: str, path: str) -> Trouble:
+    """What befell a whole group, for the caller of one of its files."""
+    own = copy.copy(shared)
+    if isinstance(own, OSError) and own.filename == named:
+        own.filename = path
+    elif not isinstance(own, OSError):
+        own.args = (str(own).replace(named, path, 1),)
+    return own
 
 
 def warn(shortfall: ReducedDurability | None) -> None:

@@ -2,7 +2,10 @@
 
 import errno
 import itertools
+import os
 import shutil
+import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,10 +14,13 @@ from cluster.testing import cluster_under_test
 from dfs.chunks import chain
 from dfs.chunks.log import BLOCK_BYTES
 from dfs.client import Client, ReducedDurability, appender, attempts, reader
-from dfs.errors import Corrupt, OutcomeUnknown, RackwiseError, Unavailable
+from dfs.client.staging import Staging
+from dfs.client.upload import WriteOptions, write_packed
+from dfs.errors import Corrupt, OutcomeUnknown, RackwiseError, Unavailable, path_error
 from dfs.net.bulk import Connection, ConnectionLost
 from dfs.proto.chunk_pb2 import AppendReply, Request
 from dfs.units import KIB, MIB
+from tests.commands import installed
 from tests.dfs.chunkserver.nodes import noise
 from tests.dfs.client.replicas import chunks_of, content_on_every_replica, data_file
 from tests.waiting import wait_until
@@ -227,6 +233,35 @@ def test_with_too_few_nodes_calls_fail_and_name_the_file_and_the_nodes(cluster, 
         assert name in str(outcome.exception())
         assert any(node in str(outcome.exception()) for node in holders)
     assert not client.namespace.exists(path + "-put")
+
+
+def test_small_writes_that_fail_together_each_name_their_own_file(cluster, client, monkeypatch):
+    def refuse(staging, path):
+        raise failure(path)
+
+    monkeypatch.setattr(Staging, "_allocate", refuse)
+    files = [(path, b"content", WriteOptions()) for path in ("/one", "/two")]
+    for failure in (lambda path: path_error(errno.ENOSPC, path), lambda path: Unavailable(f"no {path}!")):
+        errors = write_packed(client._context, 0, files)
+        assert list(map(repr, errors)) == [repr(failure(path)) for path, _, _ in files]
+        assert list(map(str, errors)) == [str(failure(path)) for path, _, _ in files]
+
+
+def test_an_interrupted_put_does_not_wait_for_a_master_that_is_down(cluster, client, path):
+    command = [installed("dfs"), "put", "--connect-timeout", "1h", "-", path]
+    environment = {**os.environ, "RACKWISE_HOME": str(cluster.settings.home)}
+    holds = set(client.namespace.holds())
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, bufsize=0) as put:
+        try:
+            put.stdin.write(DATA[: 300 * KIB])
+            wait_until(lambda: set(client.namespace.holds()) - holds)
+            cluster.kill("dfs-master")
+            put.stdin.write(DATA[: 400 * KIB])  # More than the pipe holds, so the next chunk is on its way.
+            put.terminate()
+            wait_until(lambda: put.poll() is not None)
+        finally:
+            put.kill()
+    assert put.returncode == 128 + signal.SIGTERM
 
 
 @pytest.mark.rackwise(racks=3, nodes_per_rack=1, chunk_size="256KiB", capacity="2MiB", jobs=False)
