@@ -1,7 +1,7 @@
 """`fsck`: how the replicas that exist compare with those that should."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from dfs import paths
@@ -31,8 +31,9 @@ class _Verification:
 
 
 class Checker:
-    def __init__(self, store: Store, fleet: Fleet) -> None:
+    def __init__(self, store: Store, fleet: Fleet, chunk_size: int) -> None:
         self._store = store
+        self._chunk_size = chunk_size
         self._fleet = fleet
         self._verifications: dict[int, _Verification] = {}
         self._verification_ids = itertools.count(1)
@@ -43,7 +44,7 @@ class Checker:
         with self._fleet.lock:
             nodes = list(self._fleet.members.nodes.values())
             live_racks = repair.racks_of(node for node in nodes if node.is_up)
-            open_racks = repair.racks_of(node for node in nodes if node.takes_work)
+            open_racks = repair.OpenRacks(nodes)
         health = pb.Health(
             racks_down=len(repair.racks_of(nodes) - live_racks),
             rack_losses_tolerated=max(0, len(live_racks) - 1),
@@ -52,7 +53,8 @@ class Checker:
 
         def judge(chunk_id: int, chunk: Chunk) -> None:
             layout = self._layout(chunk_id, chunk)
-            if (kind := _tally(health, layout, open_racks)) and len(problems) < MAX_PROBLEMS:
+            roomy = open_racks.with_room(chunk.length if chunk.sealed else self._chunk_size)
+            if (kind := _tally(health, layout, roomy)) and len(problems) < MAX_PROBLEMS:
                 names = [node.name for node in layout.whole + layout.damaged or self._fleet.members.awaited()]
                 problems[chunk_id] = pb.Problem(chunk_id=chunk_id, kind=kind, nodes=sorted(names)[:20])
 
@@ -176,7 +178,7 @@ def _chunk_ids(tree: Tree, entry: Entry) -> Iterator[int]:
         yield entry.inode.open_chunk_id
 
 
-def _tally(health: pb.Health, layout: repair.Layout, open_racks: set[str]) -> str | None:
+def _tally(health: pb.Health, layout: repair.Layout, open_racks: Collection[str]) -> str | None:
     """Count a chunk, and name the worst that is wrong with it."""
     readable = layout.readable
     spread = len(repair.racks_of(readable))

@@ -59,7 +59,7 @@ class Master:
             store, self.committer, fleet, self.sealer, chunkservers, options.chunk_size, options.replication
         )
         self.repairer = Repairer(fleet, lambda: self._commit_chore(Operation(balanced=Empty())))
-        self.checker = Checker(store, fleet)
+        self.checker = Checker(store, fleet, options.chunk_size)
         self.copier = MetadataCopier(store, fleet, chunkservers)
         self._ticked_at = time.monotonic()
         self._chunkservers = chunkservers

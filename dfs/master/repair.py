@@ -39,6 +39,22 @@ class Plan:
     delete: list[Node] = field(default_factory=list)
 
 
+class OpenRacks:
+    """The racks that take work. One that has no room for a chunk is, to that chunk, as good as down."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self.room_bytes: dict[str, int] = {}
+        for node in nodes:
+            if node.takes_work:
+                self.room_bytes[node.rack] = max(node.free_bytes, self.room_bytes.get(node.rack, 0))
+        self._least_room_bytes = min(self.room_bytes.values(), default=0)
+
+    def with_room(self, length: int) -> Collection[str]:
+        if length <= self._least_room_bytes:
+            return self.room_bytes.keys()
+        return [rack for rack, room_bytes in self.room_bytes.items() if room_bytes >= length]
+
+
 def racks_of(sites: Iterable[Site]) -> set[str]:
     return {site.rack for site in sites}
 

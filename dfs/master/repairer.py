@@ -6,12 +6,11 @@ copy under way, and is planned afresh when that ends. Moves that even out usage 
 
 import logging
 import random
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import islice
 
 from dfs.master import repair
+from dfs.master.copies import Copies, Copy
 from dfs.master.fleet import SLICE, Fleet
 from dfs.master.membership import Node, Session, State
 from dfs.master.placement import Crowding, Placer
@@ -31,20 +30,11 @@ _DRIFT_CHECK_S = 600.0
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Copy:
-    target: Session
-    source: Node
-    length: int
-    started_s: float
-    relieves: Node | None
-
-
 class Repairer:
     def __init__(self, fleet: Fleet, on_balanced: Callable[[], bool]) -> None:
         self._safe_mode = True
         self.copies_ordered = 0
-        self.copies: dict[int, _Copy] = {}
+        self.copies = Copies()
         self._fleet = fleet
         self._members = fleet.members
         self._on_balanced = on_balanced
@@ -59,7 +49,8 @@ class Repairer:
         self._balance_from: int | None = None
         self._moved_in_pass = False
         self._drift_check_at_s = _DRIFT_CHECK_S
-        self._open_racks: set[str] = set()
+        self._open_racks = repair.OpenRacks([])
+        self._expired_at: tuple[float, int] | None = None
         fleet.listeners.append(self._hear)
 
     @property
@@ -100,7 +91,7 @@ class Repairer:
 
     def _take_in_changes(self) -> None:
         now_s, news = self._members.clock_s, self._fleet.news
-        self._open_racks = repair.racks_of(self._taking_work())
+        self._open_racks = repair.OpenRacks(self._members.nodes.values())
         due = self._changes_seen != self._members.changes or (self._rescan_at_s or now_s) < now_s
         # A scan under way is finished first, or a flapping node would keep it from the last chunks.
         if due and self._scan_from is None:
@@ -108,14 +99,21 @@ class Repairer:
             self._scan_from, self._all_located = 0, True
         while news.failed_copies:
             session, chunk_id = news.failed_copies.pop()
-            if chunk_id in self.copies and self.copies[chunk_id].target is session:
+            if chunk_id in self.copies.to(session):
                 log.warning("%s could not copy chunk %016x", session.node.name, chunk_id)
                 wait_s = min(2 * self._backoff.get(chunk_id, (0, 0.25))[1], _LONGEST_BACKOFF_S)
                 self._backoff[chunk_id] = (now_s + wait_s, wait_s)
-                del self.copies[chunk_id]
-        for chunk_id, copy in list(self.copies.items()):
+                self.copies.end(chunk_id)
+        # Steps come with every finished copy, and ticks and changes of state far more rarely.
+        if self._expired_at != (now_s, self._members.changes):
+            self._expired_at = (now_s, self._members.changes)
+            self._expire(now_s)
+
+    def _expire(self, now_s: float) -> None:
+        news = self._fleet.news
+        for chunk_id, copy in list(self.copies.by_chunk.items()):
             if not copy.target.is_up or now_s - copy.started_s > _COPY_TIMEOUT_S:
-                del self.copies[chunk_id]
+                self.copies.end(chunk_id)
                 news.chunks.add(chunk_id)
         for chunk_id, (until_s, wait_s) in self._backoff.items():
             if 0 < until_s <= now_s:
@@ -124,19 +122,14 @@ class Repairer:
 
     def _hear(self, session: Session, pulse: pb.Pulse) -> None:
         node = session.node
-        for chunk_id, copy in list(self.copies.items()):
-            if copy.target is session and session in self._fleet.replicas.whole(chunk_id):
-                del self.copies[chunk_id]
-                self._backoff.pop(chunk_id, None)
-            elif copy.target is session:
-                node.expect(copy.length)
-            elif copy.relieves is node:
-                node.expect(-copy.length)
-        if self.copies:
+        for chunk_id, copy in self.copies.to(session).items():
             # A copy of a chunk that was deleted meanwhile ends with any word of it.
-            for chunk_id in session.deleting.intersection(self.copies):
-                if self.copies[chunk_id].target is session:
-                    del self.copies[chunk_id]
+            if session in self._fleet.replicas.whole(chunk_id) or chunk_id in session.deleting:
+                self.copies.end(chunk_id)
+                self._backoff.pop(chunk_id, None)
+            else:
+                node.expect(copy.length)
+        node.expect(-self.copies.leaving_bytes[node])
 
     def _leave_safe_mode(self) -> bool:
         """Reports end it: of all nodes, or, once the rest are dead, of most nodes or of every chunk."""
@@ -170,7 +163,12 @@ class Repairer:
         if chunk is None or not chunk.length or chunk_id in self.copies:
             return
         layout = self._fleet.layout(chunk_id, chunk)
-        plan = repair.plan(layout, self._open_racks)
+        plan = repair.plan(layout, self._open_racks.with_room(chunk.length))
+        spread = len(repair.racks_of(layout.whole))
+        if plan.copy_beside is None and spread < repair.best_spread(
+            layout.wanted, layout.whole, self._open_racks.room_bytes
+        ):
+            self._await_room()
         if plan.copy_beside is not None and not self._backoff.get(chunk_id, (0, 0))[0]:
             self._backlog[min(len(layout.readable), len(self._backlog) - 1)][chunk_id] = None
         elif plan.delete and not self._fleet.replicas.collection_paused:
@@ -198,7 +196,7 @@ class Repairer:
         if chunk is None:
             return True
         layout = self._fleet.layout(chunk_id, chunk)
-        plan = repair.plan(layout, self._open_racks)
+        plan = repair.plan(layout, self._open_racks.with_room(chunk.length))
         if plan.copy_beside is None:
             self._fleet.news.chunks.add(chunk_id)
             return True
@@ -207,22 +205,26 @@ class Repairer:
         best = placer.next_site(plan.copy_beside)
         crowding = Crowding(plan.copy_beside)
         if best is None or (plan.new_rack_only and best.rack in repair.racks_of(plan.copy_beside)):
-            self._rescan_at_s = self._rescan_at_s or self._members.clock_s + _RESCAN_S
+            self._await_room()
             return True
         target = placer.next_site(plan.copy_beside, self._unable_to_receive(chunk_id, roomy))
         if target is None or crowding.at(target.rack) > crowding.at(best.rack):
             return False
         return self._order_copy(chunk_id, chunk.length, layout, target, relieves=None)
 
+    def _await_room(self) -> None:
+        self._rescan_at_s = self._rescan_at_s or self._members.clock_s + _RESCAN_S
+
     def _unable_to_receive(self, chunk_id: int, nodes: list[Node]) -> set[str]:
-        incoming = Counter(copy.target for copy in self.copies.values())
         sessions = (node.session for node in nodes if node.session)
-        return {s.node.name for s in sessions if incoming[s] >= COPIES_A_NODE or chunk_id in s.deleting}
+        return {
+            s.node.name for s in sessions if len(self.copies.to(s)) >= COPIES_A_NODE or chunk_id in s.deleting
+        }
 
     def _order_copy(
         self, chunk_id: int, length: int, layout: repair.Layout, target: Node, relieves: Node | None
     ) -> bool:
-        outgoing = Counter(copy.source for copy in self.copies.values())
+        outgoing = self.copies.sent_by
         sources = sorted(layout.readable, key=lambda node: (outgoing[node], node.rack != target.rack))
         sources += [node for node in layout.damaged if node.is_up]
         if outgoing[sources[0]] >= COPIES_A_NODE:
@@ -230,7 +232,7 @@ class Repairer:
         assert target.session is not None
         replicas = [node.as_replica() for node in sources]
         target.session.order().copy.add(chunk_id=chunk_id, length=length, sources=replicas)
-        self.copies[chunk_id] = _Copy(target.session, sources[0], length, self._members.clock_s, relieves)
+        self.copies.add(chunk_id, Copy(target.session, sources[0], length, self._members.clock_s, relieves))
         self.copies_ordered += 1
         target.expect(length)
         if relieves:

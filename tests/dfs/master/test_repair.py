@@ -2,6 +2,7 @@
 
 import pytest
 
+from dfs.client import ReducedDurability
 from dfs.errors import Conflict, Incompatible
 from dfs.master import repairer
 from dfs.proto import master_pb2 as pb
@@ -285,4 +286,21 @@ def test_neither_writes_nor_repair_go_to_a_full_node(wide_rig):
     rig["node-0-1"].kill()
     rig.pass_time(REPAIR_DELAY_S)
     assert (full.catalog.chunk_ids(), shapes(rig)) == ([], {(3, 2)})
-    assert rig.admin.fsck().misplaced == 8
+    assert rig.admin.fsck().healthy
+
+
+def test_a_full_rack_holds_up_neither_health_nor_deletions_and_is_used_once_it_has_room(wide_rig):
+    rig = wide_rig
+    for node in in_rack(rig, "rack-0"):
+        node.capacity_bytes = CHUNK_SIZE - 1
+    rig.settle()
+    with pytest.warns(ReducedDurability):
+        rig.client.write("/a", DATA, replication=4)
+        rig.append("/log", b"record")
+    rig.namespace.set_attributes("/a", pb.Attributes(replication=3))
+    rig.settle()
+    health = rig.admin.fsck()
+    assert (shapes(rig), health.healthy, health.rack_losses_tolerated) == ({(3, 2)}, True, 1)
+    rig["node-0-0"].capacity_bytes = 1 << 30
+    rig.pass_time(31)
+    assert shapes(rig) == {(3, 3)}
