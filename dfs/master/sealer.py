@@ -18,6 +18,8 @@ from dfs.master.fleet import Fleet
 from dfs.master.membership import Node
 from dfs.master.repair import best_spread, racks_of
 from dfs.master.replicas import Report
+from dfs.master.state import leases
+from dfs.master.state.chunks import Chunks
 from dfs.master.state.mutations import fewest_copies
 from dfs.proto import master_pb2 as pb
 from dfs.proto.chunk_pb2 import Vote
@@ -82,15 +84,18 @@ class Sealer:
                 chunk = chunks.get(chunk_id)
                 assert chunk is not None
                 narrow = self._could_be_wider(chunk, able)
-                if self.is_broken(chunk_id, chunk) or (narrow and now_ms() - chunk.allocated_ms > _NARROW_MS):
+                overdue = narrow and now_ms() - chunk.allocated_ms > _NARROW_MS
+                if overdue or self.is_broken(chunk_id, chunk, chunks):
                     due.append(chunk_id)
                 else:
                     waiting |= narrow
         seals = [self.start(chunk_id) for chunk_id in due]
         return not any(seal.exception() for seal in seals) and not waiting
 
-    def is_broken(self, chunk_id: int, chunk: Chunk) -> bool:
+    def is_broken(self, chunk_id: int, chunk: Chunk, chunks: Chunks) -> bool:
         """Call it with the fleet's lock."""
+        if leases.any_outdated(chunks.transaction, chunk.leases):
+            return True
         chain = self._fleet.chain(chunk)
         reports = self._fleet.replicas.irregular(chunk_id)
         for node in chain:

@@ -57,8 +57,7 @@ class ClientService:
         return pb.ChunkLocations(chunks=located, chunk_size=self._master.options.chunk_size)
 
     def change_lease(self, request: pb.LeaseRequest) -> pb.Lease:
-        operation = Operation(request_id=request.request_id, lease=request)
-        return pb.Lease.FromString(self._master.committer.commit(operation))
+        return self._master.writes.change_lease(request)
 
     def describe(self, _: Empty) -> pb.ClusterStatus:
         master, repairer = self._master, self._master.repairer

@@ -11,6 +11,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import wait
 
 from dfs import paths
 from dfs.errors import InvalidRequest, Unavailable, path_error
@@ -22,12 +23,13 @@ from dfs.master.repair import racks_of
 from dfs.master.replicas import Report
 from dfs.master.sealer import Sealer
 from dfs.master.state import holds, leases
+from dfs.master.state.chunks import Chunks
 from dfs.master.state.edit import checked_replication
 from dfs.master.state.machine import MustSeal
 from dfs.master.state.store import Store
 from dfs.master.state.tree import Tree
 from dfs.proto import master_pb2 as pb
-from dfs.proto.store_pb2 import Allocate, Attach, Change, Inode, Operation
+from dfs.proto.store_pb2 import Allocate, Attach, Change, Chunk, Inode, Operation
 
 MAX_ALLOCATION = 1024
 # The longest that a batch keeps appenders waiting, and that an appender tries chains.
@@ -86,14 +88,34 @@ class Writes:
                 file = self._appended_file(request)
                 if file is None or not file.open_chunk_id:
                     self._attach_new_chunk(request, file)
-                elif self._is_usable(file.open_chunk_id):
+                elif not (stored := self._usable(file.open_chunk_id)):
+                    self._sealer.seal(file.open_chunk_id, request.placement.avoid, NODE_PATIENCE_S)
+                elif request.lease.name and request.lease.name not in stored.leases:
+                    attach = Attach(request=request, chunk_id=file.open_chunk_id, joining=True)
+                    self._committer.commit(Operation(attach=attach))
+                else:
                     (chunk,) = self._fleet.locate_now([file.open_chunk_id])
                     return pb.OpenChunkReply(
                         chunk=chunk, file_id=file.id, file_offset=file.length, chunk_size=self.chunk_size
                     )
-                else:
-                    self._sealer.seal(file.open_chunk_id, request.placement.avoid, NODE_PATIENCE_S)
         raise Unavailable(f"No chunk could be kept open for {request.path}.")
+
+    def change_lease(self, request: pb.LeaseRequest) -> pb.Lease:
+        """Appends bypass the master, so only a seal stops the last holder's appenders (F9)."""
+        reply = self._committer.commit(Operation(request_id=request.request_id, lease=request))
+        if request.action != pb.LeaseRequest.RENEW:
+            with self._store.read() as view:
+                chunks = Chunks(view)
+                due = [
+                    chunk_id
+                    for chunk_id in chunks.all_open()
+                    if (chunk := chunks.get(chunk_id))
+                    and request.lease.name in chunk.leases
+                    and leases.any_outdated(view, chunk.leases)
+                ]
+            # A seal that fails for want of nodes is taken up again by the sweep and by the next appender.
+            wait([self._sealer.start(chunk_id) for chunk_id in due])
+        return pb.Lease.FromString(reply)
 
     def seal_chunk(self, request: pb.SealRequest) -> pb.ChunkLocation:
         self._sealer.seal(request.chunk_id, request.avoid, NODE_PATIENCE_S)
@@ -132,10 +154,11 @@ class Writes:
             raise path_error(errno.EISDIR, request.path)
         return entry.inode if entry else None
 
-    def _is_usable(self, chunk_id: int) -> bool:
+    def _usable(self, chunk_id: int) -> Chunk | None:
         with self._fleet.looking() as chunks:
             chunk = chunks.get(chunk_id)
-            return chunk is not None and bool(chunk.open_path) and not self._sealer.is_broken(chunk_id, chunk)
+            usable = chunk and chunk.open_path and not self._sealer.is_broken(chunk_id, chunk, chunks)
+            return chunk if usable else None
 
     def _attach_new_chunk(self, request: pb.OpenChunkRequest, file: Inode | None) -> None:
         """The replicas are made first, so that one that is missing at the seal is known to be lost."""

@@ -77,7 +77,7 @@ class Inode(_message.Message):
     def __init__(self, id: _Optional[int] = ..., is_folder: _Optional[bool] = ..., length: _Optional[int] = ..., modified_ms: _Optional[int] = ..., accessed_ms: _Optional[int] = ..., owner: _Optional[str] = ..., group: _Optional[str] = ..., mode: _Optional[int] = ..., replication: _Optional[int] = ..., children: _Optional[int] = ..., tag: _Optional[bytes] = ..., first_extent: _Optional[_Union[_master_pb2.Extent, _Mapping]] = ..., open_chunk_id: _Optional[int] = ..., is_snapshot: _Optional[bool] = ..., removed_from: _Optional[str] = ..., removed_ms: _Optional[int] = ...) -> None: ...
 
 class Chunk(_message.Message):
-    __slots__ = ("sealed", "length", "references", "holds", "replication", "chain", "allocated_ms", "open_path")
+    __slots__ = ("sealed", "length", "references", "holds", "replication", "chain", "allocated_ms", "open_path", "leases")
     class ReferencesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -85,6 +85,13 @@ class Chunk(_message.Message):
         key: int
         value: int
         def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    class LeasesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     SEALED_FIELD_NUMBER: _ClassVar[int]
     LENGTH_FIELD_NUMBER: _ClassVar[int]
     REFERENCES_FIELD_NUMBER: _ClassVar[int]
@@ -93,6 +100,7 @@ class Chunk(_message.Message):
     CHAIN_FIELD_NUMBER: _ClassVar[int]
     ALLOCATED_MS_FIELD_NUMBER: _ClassVar[int]
     OPEN_PATH_FIELD_NUMBER: _ClassVar[int]
+    LEASES_FIELD_NUMBER: _ClassVar[int]
     sealed: bool
     length: int
     references: _containers.ScalarMap[int, int]
@@ -101,7 +109,8 @@ class Chunk(_message.Message):
     chain: _containers.RepeatedScalarFieldContainer[str]
     allocated_ms: int
     open_path: str
-    def __init__(self, sealed: _Optional[bool] = ..., length: _Optional[int] = ..., references: _Optional[_Mapping[int, int]] = ..., holds: _Optional[int] = ..., replication: _Optional[int] = ..., chain: _Optional[_Iterable[str]] = ..., allocated_ms: _Optional[int] = ..., open_path: _Optional[str] = ...) -> None: ...
+    leases: _containers.ScalarMap[str, int]
+    def __init__(self, sealed: _Optional[bool] = ..., length: _Optional[int] = ..., references: _Optional[_Mapping[int, int]] = ..., holds: _Optional[int] = ..., replication: _Optional[int] = ..., chain: _Optional[_Iterable[str]] = ..., allocated_ms: _Optional[int] = ..., open_path: _Optional[str] = ..., leases: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class Hold(_message.Message):
     __slots__ = ("ttl_ms", "renewed_ms")
@@ -213,12 +222,14 @@ class Allocate(_message.Message):
     def __init__(self, hold: _Optional[_Union[_master_pb2.KeepHold, _Mapping]] = ..., chunks: _Optional[_Iterable[_Union[Allocate.NewChunk, _Mapping]]] = ...) -> None: ...
 
 class Attach(_message.Message):
-    __slots__ = ("request", "chunk_id")
+    __slots__ = ("request", "chunk_id", "joining")
     REQUEST_FIELD_NUMBER: _ClassVar[int]
     CHUNK_ID_FIELD_NUMBER: _ClassVar[int]
+    JOINING_FIELD_NUMBER: _ClassVar[int]
     request: _master_pb2.OpenChunkRequest
     chunk_id: int
-    def __init__(self, request: _Optional[_Union[_master_pb2.OpenChunkRequest, _Mapping]] = ..., chunk_id: _Optional[int] = ...) -> None: ...
+    joining: bool
+    def __init__(self, request: _Optional[_Union[_master_pb2.OpenChunkRequest, _Mapping]] = ..., chunk_id: _Optional[int] = ..., joining: _Optional[bool] = ...) -> None: ...
 
 class Seal(_message.Message):
     __slots__ = ("chunk_id", "length")

@@ -19,7 +19,7 @@ class Chunks:
     """Records are edited in memory until `flush`, since one batch often names a chunk many times."""
 
     def __init__(self, transaction: Transaction) -> None:
-        self._transaction = transaction
+        self.transaction = transaction
         self._edited: dict[int, Chunk] = {}
         self.changed: set[int] = set()
         """Chunks whose replicas may need attention: sealed, freed, or wanting another number of copies."""
@@ -27,27 +27,27 @@ class Chunks:
     def get(self, chunk_id: int) -> Chunk | None:
         if chunk_id in self._edited:
             return self._edited[chunk_id]
-        stored = self._transaction.get("chunks", key_of(chunk_id))
+        stored = self.transaction.get("chunks", key_of(chunk_id))
         return None if stored is None else Chunk.FromString(stored)
 
     def scan(self, first_id: int = 0) -> Iterator[tuple[int, Chunk]]:
-        for key, stored in self._transaction.scan("chunks", start=key_of(first_id)):
+        for key, stored in self.transaction.scan("chunks", start=key_of(first_id)):
             yield number_at_end(key), Chunk.FromString(stored)
 
     def has_tombstone(self, chunk_id: int) -> bool:
-        return self._transaction.get("tombstones", key_of(chunk_id)) is not None
+        return self.transaction.get("tombstones", key_of(chunk_id)) is not None
 
     def is_known(self, chunk_id: int) -> bool:
         return self.get(chunk_id) is not None or self.has_tombstone(chunk_id)
 
     def open_under(self, path: str) -> Iterator[int]:
         """The open chunks of a file or tree. As in listings, the root does not cover the reserved folder."""
-        for key, stored in self._transaction.scan("open_chunks", _path_key(path)):
+        for key, stored in self.transaction.scan("open_chunks", _path_key(path)):
             if paths.covers(path, stored.decode()):
                 yield number_at_end(key)
 
     def all_open(self) -> list[int]:
-        return [number_at_end(key) for key, _ in self._transaction.scan("open_chunks")]
+        return [number_at_end(key) for key, _ in self.transaction.scan("open_chunks")]
 
     def add(self, chunk_id: int, chunk: Chunk) -> None:
         self._edited[chunk_id] = chunk
@@ -71,7 +71,7 @@ class Chunks:
 
     def open(self, chunk_id: int, path: str) -> None:
         self.edit(chunk_id).open_path = path
-        self._transaction.put("open_chunks", _path_key(path) + key_of(chunk_id), path.encode())
+        self.transaction.put("open_chunks", _path_key(path) + key_of(chunk_id), path.encode())
 
     def seal(self, chunk_id: int, length: int) -> None:
         chunk = self.edit(chunk_id)
@@ -84,19 +84,20 @@ class Chunks:
     def close(self, chunk_id: int) -> None:
         chunk = self.edit(chunk_id)
         if chunk.open_path:
-            self._transaction.delete("open_chunks", _path_key(chunk.open_path) + key_of(chunk_id))
+            self.transaction.delete("open_chunks", _path_key(chunk.open_path) + key_of(chunk_id))
             chunk.open_path = ""
+            chunk.leases.clear()
 
     def forget(self, chunk_id: int) -> None:
         """Drop a record and leave no tombstone, so that its replicas become orphans."""
         self._edited.pop(chunk_id, None)
-        self._transaction.delete("chunks", key_of(chunk_id))
+        self.transaction.delete("chunks", key_of(chunk_id))
 
     def bury(self, chunk_id: int, now_ms: int) -> None:
         key = key_of(chunk_id)
-        self._transaction.delete("chunks", key)
-        self._transaction.put("tombstones", key, b"")
-        self._transaction.put("tombstone_ages", key_of(now_ms) + key, b"")
+        self.transaction.delete("chunks", key)
+        self.transaction.put("tombstones", key, b"")
+        self.transaction.put("tombstone_ages", key_of(now_ms) + key, b"")
         self.changed.add(chunk_id)
 
     def flush(self, now_ms: int) -> None:
@@ -108,7 +109,7 @@ class Chunks:
             if wanted != chunk.replication:
                 chunk.replication = wanted
                 self.changed.add(chunk_id)
-            self._transaction.put("chunks", key_of(chunk_id), chunk.SerializeToString(deterministic=True))
+            self.transaction.put("chunks", key_of(chunk_id), chunk.SerializeToString(deterministic=True))
         self._edited.clear()
 
 

@@ -1,5 +1,7 @@
 """Named leases. Safety rests on the fencing number; the clock only says when another may take over."""
 
+from collections.abc import Mapping
+
 from dfs.errors import Conflict, Fenced, InvalidRequest
 from dfs.master.state.edit import Edit
 from dfs.master.state.store import Transaction
@@ -17,6 +19,10 @@ def require_current(transaction: Transaction, lease: Lease) -> None:
     if current is None or current.number != lease.number:
         fate = f"has passed to {current.holder}" if current else "has ended"
         raise Fenced(f"The lease {lease.name} {fate}; acquire it again before writing.")
+
+
+def any_outdated(transaction: Transaction, numbers: Mapping[str, int]) -> bool:
+    return any((_stored(transaction, name) or Lease()).number != number for name, number in numbers.items())
 
 
 def change(edit: Edit, request: LeaseRequest) -> Lease:

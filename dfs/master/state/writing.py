@@ -23,6 +23,9 @@ def attach(edit: Edit, change: Attach) -> None:
     """Does nothing if the file has gained an open chunk meanwhile; the spare one expires with its hold."""
     request = change.request
     leases.require_current(edit.transaction, request.lease)
+    if change.joining:
+        _note_lease(edit, change)
+        return
     holds.require_for_path(edit, request.path)
     if edit.chunks.get(change.chunk_id) is None:
         raise upload_gone(request.path)
@@ -35,7 +38,15 @@ def attach(edit: Edit, change: Attach) -> None:
         file.inode.open_chunk_id = change.chunk_id
         edit.chunks.refer(change.chunk_id, file.inode.replication)
         edit.chunks.open(change.chunk_id, file.path)
+        _note_lease(edit, change)
         edit.mark_grown(file)
+
+
+def _note_lease(edit: Edit, change: Attach) -> None:
+    """An earlier number stays: the chunk is then due for a seal, which is what stops its bearer."""
+    lease, chunk = change.request.lease, edit.chunks.get(change.chunk_id)
+    if lease.name and chunk and chunk.open_path and lease.name not in chunk.leases:
+        edit.chunks.edit(change.chunk_id).leases[lease.name] = lease.number
 
 
 def seal(edit: Edit, change: Seal) -> None:

@@ -255,7 +255,6 @@ def test_a_writer_that_lost_its_lease_is_fenced_off(client, path):
         log.append(b"mine")
         client.leases.release(lease)
         client.leases.acquire("fencing", "second", 60)
-        client.namespace.snapshot(path, path + "-seen")
         with pytest.raises(Fenced):
             log.append(b"late")
     with pytest.raises(Fenced):
@@ -278,7 +277,7 @@ def test_follow_sees_appends_across_chunks_and_rotations(client, path):
         appending.start()
         expect(b"a" + DATA + b"b")
         appending.join()
-        log.append(b"just before")
+        log.append_many([b"more chunks, ", DATA, b"just before"])
         client.namespace.rename(path, path + ".1")
         log.append(b", just after")
-        expect(b"just before, just after")
+        expect(b"more chunks, " + DATA + b"just before, just after")

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dfs.chunks.log import ENTRY_BYTES, block_checksums
+from dfs.errors import Fenced
 from dfs.master import sealer
 from dfs.proto import chunk_pb2
 from dfs.proto import master_pb2 as pb
@@ -76,6 +77,20 @@ def test_with_only_a_damaged_replica_in_reach_readers_fail_and_never_read_short(
         assert refusal.value.errno == errno.EHOSTDOWN
     assert [status.length_is_partial for status in rig.namespace.listdir("/")] == [True]
     head.revive()
+    tail.revive()
+    assert_identical(rig, chunk_id)
+
+
+def test_torn_replicas_seal_only_in_pairs_and_at_the_longer_one(rig):
+    chunk_id, (head, short, tail) = open_log(rig)
+    tail.kill()
+    head.kill()
+    with head.path(".data", chunk_id).open("ab") as data:
+        data.write(b"half a batch")
+    damage(short, chunk_id, "log truncated")
+    head.disks = [type(disk)(disk.root) for disk in head.disks]
+    head.revive()
+    assert seal(rig, chunk_id) == len(ACKNOWLEDGED)
     tail.revive()
     assert_identical(rig, chunk_id)
 
@@ -194,6 +209,24 @@ def test_a_stalled_node_does_not_hold_up_a_seal_and_is_sealed_when_it_wakes(rig,
     rig.pass_time(5)
     assert (rig.read("/rotated"), rig.read("/log")) == (ACKNOWLEDGED, b"three")
     assert head.catalog.get(chunk_id).length == len(ACKNOWLEDGED)
+
+
+@pytest.mark.parametrize("opens_the_chunk", [True, False])
+def test_the_next_grant_of_a_lease_stops_its_appender_and_no_other(rig, opens_the_chunk):
+    if not opens_the_chunk:
+        rig.append("/log")
+    leased = rig.client.appender("/log", lease=rig.leases.acquire("writer", "first", 60))
+    free = rig.client.appender("/log")
+    leased.append(b"one")
+    rig.restart_master()
+    rig.leases.acquire("unrelated", "second", 60)
+    leased.append(b"two")
+    assert len(rig.chunk_ids("/log")) == 1
+    rig.skip_time(61)
+    rig.leases.acquire("writer", "second", 60)
+    with pytest.raises(Fenced, match="passed to second"):
+        leased.append(b"late")
+    assert free.append(b"three") == len(ACKNOWLEDGED)
 
 
 def test_an_idle_open_chunk_is_sealed_and_repaired_when_a_member_goes(wide_rig):
