@@ -2,7 +2,6 @@
 
 import errno
 import io
-from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 from fsspec.spec import AbstractBufferedFile
@@ -10,6 +9,7 @@ from fsspec.spec import AbstractBufferedFile
 from dfs.client import MAX_RECORD_BYTES
 from dfs.errors import RackwiseError, path_error
 from dfs.filesystem.read_ahead import GrowingReadAhead
+from dfs.filesystem.unwinding import failure_of_with_block
 from dfs.proto.master_pb2 import FileStatus
 from dfs.transfer.append import ensure_file
 from dfs.units import KIB, MIB
@@ -85,7 +85,7 @@ class ReadFile(AbstractBufferedFile):  # type: ignore[misc]
 
 
 class NewFile(AbstractBufferedFile):  # type: ignore[misc]
-    """Appears whole when it is closed, and not at all if its `with` block or one of its writes fails."""
+    """Appears whole when it is closed, and not at all if a write, or the `with` that closes it, fails."""
 
     def __init__(
         self, fs: "RackwiseFileSystem", path: str, mode: str, replication: int | None = None, **options: Any
@@ -93,6 +93,8 @@ class NewFile(AbstractBufferedFile):  # type: ignore[misc]
         self._writer = fs.client.create(path, overwrite=mode == "wb", replication=replication or 0)
         self._settled = False
         self._failure: BaseException | None = None
+        # A file that an `__exit__` opens to report a failure is not spoilt by that failure.
+        self._earlier_failure = failure_of_with_block()
         super().__init__(fs, path, mode, **options)
 
     def write(self, data: "ReadableBuffer") -> int:
@@ -125,10 +127,10 @@ class NewFile(AbstractBufferedFile):  # type: ignore[misc]
             self._settled = True
             self._writer.abort()
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind:
+    def close(self) -> None:
+        if not self.closed and failure_of_with_block() not in (None, self._earlier_failure):
             self.discard()
-        self.close()
+        super().close()
 
 
 class AppendFile(AbstractBufferedFile):  # type: ignore[misc]
@@ -168,19 +170,35 @@ class AppendFile(AbstractBufferedFile):  # type: ignore[misc]
                 super().close()
 
 
-class NewTextFile(io.TextIOWrapper):
-    """Passes the failure of a `with` block on to the `NewFile` under it."""
+class CompressingFile(io.BufferedIOBase):
+    """Closes the file under the codec too. Most leave that to the collector, which would hide a failure."""
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        if kind is None:
-            self.close()
-        else:
-            self.buffer.__exit__(kind, error, trace)  # type: ignore[attr-defined]
+    def __init__(self, codec: Any, file: NewFile | AppendFile) -> None:
+        self._codec = codec
+        self._file = file
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: "ReadableBuffer") -> int:
+        view = _bytes_to_write(self, data)
+        self._codec.write(view)
+        return len(view)
+
+    def tell(self) -> int:
+        return int(self._codec.tell())
+
+    def flush(self) -> None:
+        self._codec.flush()
+
+    def close(self) -> None:
+        if not self.closed:
+            with self._file:
+                super().close()
+                self._codec.close()
 
 
-def _bytes_to_write(file: AbstractBufferedFile, data: "ReadableBuffer") -> memoryview:
+def _bytes_to_write(file: io.IOBase, data: "ReadableBuffer") -> memoryview:
     if file.closed:
         raise ValueError("I/O operation on closed file.")
     return memoryview(data).cast("B")

@@ -1,3 +1,4 @@
+import contextlib
 import errno
 import os
 from collections.abc import Iterator, Mapping
@@ -7,7 +8,9 @@ from typing import Any, BinaryIO
 
 from fsspec import AbstractFileSystem
 from fsspec.callbacks import DEFAULT_CALLBACK, Callback
+from fsspec.compression import compr
 from fsspec.config import apply_config
+from fsspec.core import get_compression
 from fsspec.utils import isfilelike, stringify_path
 
 from dfs import paths
@@ -16,7 +19,7 @@ from dfs.client.namespace import Namespace
 from dfs.errors import path_error
 from dfs.filesystem import bulk
 from dfs.filesystem.clients import client_for
-from dfs.filesystem.files import AppendFile, NewFile, NewTextFile, ReadFile, details_of
+from dfs.filesystem.files import AppendFile, CompressingFile, NewFile, ReadFile, details_of
 from dfs.filesystem.selection import Pair, Paths, Side, local_side, pair_up
 from dfs.proto import master_pb2 as pb
 from dfs.settings import Settings, default_home
@@ -144,11 +147,16 @@ class RackwiseFileSystem(AbstractFileSystem, metaclass=_CachedByHome):  # type: 
         compression: str | None = None,
         **options: Any,
     ) -> Any:
-        file = super().open(path, mode, block_size, cache_options, compression, **options)
-        if isinstance(getattr(file, "buffer", None), NewFile):
-            settings = file.encoding, file.errors, options.get("newline")
-            return NewTextFile(file.detach(), *settings)
-        return file
+        # For text, the base class comes back here with the binary mode.
+        codec = get_compression(stringify_path(path), compression) if mode in ("wb", "xb", "ab") else None
+        if codec is None:
+            return super().open(path, mode, block_size, cache_options, compression, **options)
+        file = super().open(path, mode, block_size, cache_options, **options)
+        with contextlib.ExitStack() as on_failure:
+            on_failure.enter_context(file)
+            compressing = CompressingFile(compr[codec](file, mode=mode[0]), file)
+            on_failure.pop_all()
+        return compressing
 
     def _open(self, path: str, mode: str = "rb", **options: Any) -> ReadFile | NewFile | AppendFile:
         if mode == "rb":

@@ -1,3 +1,4 @@
+import contextlib
 import io
 import multiprocessing
 import pickle
@@ -77,15 +78,43 @@ def test_an_open_file_stays_as_it_was(fs, here):
         assert file.read() == b"before"
 
 
+@pytest.mark.parametrize("compression", [None, "gzip", "bz2", "zip"])
 @pytest.mark.parametrize(("mode", "data"), [("wb", b"new"), ("w", "new")])
-def test_a_failed_with_block_leaves_the_old_file(fs, here, mode, data):
-    fs.pipe(f"{here}/a", b"old")
-    with pytest.raises(ZeroDivisionError), fs.open(f"{here}/a", mode) as file:
-        file.write(data)
-        file.flush()
+def test_a_with_block_replaces_the_old_file_only_if_it_succeeds(fs, here, mode, data, compression):
+    for opener in (fs.open, fsspec.open):
+        fs.pipe(f"{here}/a", b"old")
+        with pytest.raises(ZeroDivisionError), opener(f"dfs://{here}/a", mode, compression=compression) as file:
+            file.write(data)
+            file.flush()
+            raise ZeroDivisionError
+        del file
+        assert fs.cat(f"{here}/a") == b"old"
+        with opener(f"dfs://{here}/a", mode, compression=compression) as file:
+            file.write(data)
+        with fs.open(f"{here}/a", compression=compression) as stored:
+            assert stored.read() == b"new"
+
+
+def test_a_file_that_is_closed_on_purpose_beside_an_exception_is_stored(fs, here):
+    file = fs.open(f"{here}/handled", "wb")
+    try:
+        next(iter(()))
+    except StopIteration:
+        file.close()
+
+    def report():
+        with fs.open(f"{here}/report", "wb"):
+            pass
+
+    with pytest.raises(ZeroDivisionError), contextlib.ExitStack() as stack:
+        stack.callback(report)
         raise ZeroDivisionError
-    del file
-    assert fs.cat(f"{here}/a") == b"old"
+    assert fs.find(here) == [f"{here}/handled", f"{here}/report"]
+
+
+def test_a_compressed_file_that_cannot_be_stored_says_so(fs, here):
+    with pytest.raises(FileExistsError), fs.open(f"{here}/a.gz", "xb", compression="infer"):
+        fs.pipe(f"{here}/a.gz", b"first")
 
 
 def test_a_transaction_defers_its_files(fs, here):

@@ -1,3 +1,5 @@
+import gc
+
 import dask.dataframe
 import duckdb
 import pandas
@@ -19,6 +21,23 @@ def test_pandas(here, kind):
     assert getattr(pandas, f"read_{kind}")(url).to_dict("list") == ROWS
 
 
+def test_pandas_failing_half_way_leaves_the_old_file(fs, here):
+    class Unprintable:
+        def __str__(self):
+            raise ZeroDivisionError
+
+    old = dict.fromkeys([f"{here}/a.csv", f"{here}/a.csv.gz", f"{here}/a.parquet"], b"old")
+    fs.pipe(old)
+    for name in ("a.csv", "a.csv.gz"):
+        with pytest.raises(ZeroDivisionError):
+            pandas.DataFrame({"a": ["fine", Unprintable()]}).to_csv(f"dfs://{here}/{name}", chunksize=1)
+    with pytest.raises(OSError, match="DELTA_BINARY_PACKED"):
+        encoding = {"column_encoding": "DELTA_BINARY_PACKED", "use_dictionary": False}
+        pandas.DataFrame(ROWS).to_parquet(f"dfs://{here}/a.parquet", **encoding)
+    gc.collect()
+    assert fs.cat(list(old)) == old
+
+
 @formats
 def test_pyarrow_datasets(fs, here, kind):
     options = {"filesystem": fs, "format": kind}
@@ -35,6 +54,8 @@ def test_polars(fs, here, kind):
         getattr(polars.DataFrame(ROWS), f"write_{kind}")(file)
     with fs.open(f"{here}/table") as file:
         assert getattr(polars, f"read_{kind}")(file).to_dict(as_series=False) == ROWS
+    scanned = polars.scan_pyarrow_dataset(pyarrow.dataset.dataset(here, filesystem=fs, format=kind))
+    assert scanned.collect().to_dict(as_series=False) == ROWS
 
 
 @formats
