@@ -79,6 +79,11 @@ class Call:
             raise self._invalid(name, expected)
         return value
 
+    def account(self, name: str) -> str | None:
+        """An owner or a group. Listings print it as one column."""
+        expected = "a name without spaces or control characters"
+        return self._matching(name, r"[^\s\x00-\x1f\x7f-\x9f]*", expected, "") or None
+
     def permission(self) -> int | None:
         text = self._matching("permission", "(0*1?[0-7]{1,3})?", "octal, like 755", "")
         return int(text, 8) if text else None

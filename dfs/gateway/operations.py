@@ -21,6 +21,8 @@ from dfs.transfer.urls import home_folder
 
 _LISTED_AT_ONCE = 1000
 _BLOCKS_AT_ONCE = 4
+# The end of the year 9998: Python's dates hold it in every time zone.
+_LATEST_MS = 253_370_764_799_999
 
 
 def get_file_status(call: Call) -> Response:
@@ -78,12 +80,12 @@ def get_server_defaults(call: Call) -> Response:
 
 
 def get_home_directory(call: Call) -> Response:
-    return JSONResponse({"Path": home_folder(call.parameters.get("user.name"))})
+    return JSONResponse({"Path": home_folder(call.account("user.name"))})
 
 
 def get_trash_root(call: Call) -> Response:
     """Where Hadoop's shell moves files if it is set to keep them. DELETE keeps them in our trash anyway."""
-    return JSONResponse({"Path": f"{home_folder(call.parameters.get('user.name'))}/.Trash"})
+    return JSONResponse({"Path": f"{home_folder(call.account('user.name'))}/.Trash"})
 
 
 def get_file_block_locations(call: Call) -> Response:
@@ -206,7 +208,7 @@ def set_replication(call: Call) -> Response:
 
 
 def set_times(call: Call) -> Response:
-    modified, accessed = (call.number(name, least=-1) for name in ("modificationtime", "accesstime"))
+    modified, accessed = (call.number(name, -1, _LATEST_MS) for name in ("modificationtime", "accesstime"))
     kept = (None, -1)
     return _set(
         call,
@@ -223,7 +225,7 @@ def set_permission(call: Call) -> Response:
 
 
 def set_owner(call: Call) -> Response:
-    owner, group = call.parameters.get("owner"), call.parameters.get("group")
+    owner, group = call.account("owner"), call.account("group")
     if not (owner or group):
         raise InvalidRequest("Both owner and group are empty")
     return _set(call, pb.Attributes(owner=owner, group=group))
@@ -279,7 +281,7 @@ def _set(call: Call, attributes: pb.Attributes) -> Response:
 
 
 def _new_attributes(call: Call) -> pb.Attributes:
-    return pb.Attributes(mode=call.permission(), owner=call.parameters.get("user.name"))
+    return pb.Attributes(mode=call.permission(), owner=call.account("user.name"))
 
 
 def _has_children(call: Call, path: str) -> bool:

@@ -63,6 +63,8 @@ def test_failures_come_before_the_redirection(ask, fs, here):
     assert failure(ask("PUT", f"{here}/a", "op=CREATE")) == (403, "FileAlreadyExistsException")
     for query in ["op=OPEN&offset=-1", "op=OPEN&length=x", "op=NOSUCH", "op=DELETE", ""]:
         assert failure(ask("GET", f"{here}/a", query)) == (400, "IllegalArgumentException")
+    for query in ["op=SETOWNER&owner=a%0Ab", "op=MKDIRS&user.name=%1B", f"op=SETTIMES&accesstime={2**62}"]:
+        assert failure(ask("PUT", f"{here}/a", query)) == (400, "IllegalArgumentException")
 
 
 def test_a_redirection_keeps_the_host_and_the_path_as_the_client_wrote_them(ask, here):
