@@ -27,8 +27,9 @@ def main() -> None:
                 "leave out --host, and reach the port through an SSH tunnel"
             )
         sessions = Sessions(daemon.data_dir)
-        with WebServer(Dashboard(Views(daemon.settings), sessions), host, port, tls) as server:
-            announce(daemon.data_dir, server.url)
+        dashboard = Dashboard(Views(daemon.settings), sessions)
+        with WebServer(dashboard, host, port, tls) as server:
+            announce(daemon.data_dir, server.url + dashboard.root)
             daemon.ready()
             # `down` and `destroy` end this process themselves; this is for a home that goes any other way.
             with contextlib.suppress(ClusterStopped, FileNotFoundError):

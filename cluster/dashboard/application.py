@@ -2,8 +2,12 @@
 
 Users' text reaches the browser only inside JSON. The policy below forbids the page to turn a string into
 markup or script, so a slip in the page's code fails instead of running that text.
+
+A browser sends a host's cookies to all of its ports, where other people's servers may listen. So the page
+lives under a random `root`, which they cannot guess, and the cookie is sent for that path alone.
 """
 
+import secrets
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,6 +23,7 @@ from cluster.dashboard.logins import SESSION_S, Sessions
 from cluster.dashboard.views import Json, Views
 from dfs.commandline import describe
 from dfs.errors import InvalidRequest, RackwiseError
+from dfs.web.tokens import is_same_token
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -34,25 +39,27 @@ _HEADERS = {
 }
 _STATUSES = {FileNotFoundError: 404, PermissionError: 403, InvalidRequest: 400, OSError: 400}
 _MAX_DIGITS = 18
+_COOKIE = "rackwise"
+_ROOT_BYTES = 12
 
 
 class Dashboard:
     def __init__(self, views: Views, sessions: Sessions) -> None:
         self._sessions = sessions
-        self._router = Router(
-            [
-                _view("cluster", lambda _: views.cluster()),
-                _view("job", lambda query: views.job(query.get("job", ""))),
-                _view("logs", lambda query: views.logs(query.get("job", ""), _number(query, "attempt"))),
-                _view(
-                    "path",
-                    lambda query: views.path(
-                        query.get("path", "/"), query.get("after", ""), _number(query, "offset") or 0
-                    ),
+        self.root = f"/{secrets.token_hex(_ROOT_BYTES)}/"
+        routes = [
+            _view("cluster", lambda _: views.cluster()),
+            _view("job", lambda query: views.job(query.get("job", ""))),
+            _view("logs", lambda query: views.logs(query.get("job", ""), _number(query, "attempt"))),
+            _view(
+                "path",
+                lambda query: views.path(
+                    query.get("path", "/"), query.get("after", ""), _number(query, "offset") or 0
                 ),
-                Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
-            ]
-        )
+            ),
+            Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+        ]
+        self._router = Router([Mount(self.root, routes=routes)])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -68,15 +75,17 @@ class Dashboard:
     def _admit(self, request: Request) -> ASGIApp:
         if request.method != "GET":
             return PlainTextResponse("The dashboard changes nothing.", 405, {"Allow": "GET"})
-        # A browser keeps cookies by host alone, and dashboards of several clusters may share one.
-        cookie = f"rackwise-{request.scope['server'][1]}"
-        admitted = self._sessions.admits(request.cookies.get(cookie, ""))
+        if not is_same_token(request.scope["path"][: len(self.root)], self.root):
+            return _refusal("This is not the dashboard's address")
+        admitted = self._sessions.admits(request.cookies.get(_COOKIE, ""))
         login = request.query_params.get("token")
         if login is None:
             return self._router if admitted else _refusal("You are not logged in")
-        onward = RedirectResponse("/", 303)
+        onward = RedirectResponse(self.root, 303)
         if session := self._sessions.open(login):
-            onward.set_cookie(cookie, session, SESSION_S, httponly=True, secure=request.url.is_secure)
+            onward.set_cookie(
+                _COOKIE, session, SESSION_S, path=self.root, httponly=True, secure=request.url.is_secure
+            )
         return onward if session or admitted else _refusal("This address has been used, or has expired")
 
 

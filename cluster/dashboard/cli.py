@@ -28,7 +28,7 @@ def dashboard(port: int | None, host: str | None, stop: bool) -> None:
         return
     settings.require_running()
     url = ensure_dashboard(settings.home, host, port)
-    click.echo(f"{url}/?token={issue_login(settings.home / DASHBOARD_FOLDER)}")
+    click.echo(f"{url}?token={issue_login(settings.home / DASHBOARD_FOLDER)}")
 
 
 @click.command(epilog="Example: cluster metrics > prometheus.yml && prometheus --config.file=prometheus.yml")

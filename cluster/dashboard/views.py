@@ -10,6 +10,8 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from cluster.masters import standings
+from cluster.plan import MASTERS, Member
 from dfs import paths
 from dfs.client import Client
 from dfs.errors import InvalidRequest, RackwiseError, Unavailable, path_error
@@ -30,6 +32,7 @@ _MAX_LOG_CHARACTERS = 128 * 1024
 _ANSWER_TIMEOUT_S = 3.0
 _CHECK_S = 300.0
 _CHECK_PATIENCE_S = 1.0
+_MASTERS_PATIENCE_S = 0.3
 _ATTEMPT_FIELDS = "step phase task node rack locality backup started_ms ended_ms outcome progress"
 _FILE_FIELDS = "path is_folder length children replication modified_ms"
 
@@ -44,10 +47,13 @@ class Views:
         self._patient_admin = Client.connect(dataclasses.replace(settings, connect_timeout_s=_CHECK_S)).admin
         self._health = Paced(self._check, _CHECK_PATIENCE_S)
         self._most_endangered = 0
+        # A paused master takes seconds not to answer, and the rest of the page must not wait for that.
+        self._masters = Paced(lambda: _several_masters(settings), _MASTERS_PATIENCE_S, rest_per_work=1)
 
     def cluster(self) -> Json:
         """A part is null while its master does not answer."""
         view: Json = dict.fromkeys(("filesystem", "health", "workers", "jobs"))
+        view["masters"] = self._masters.latest() or []
         with contextlib.suppress(Unavailable):
             status = self._client.admin.status()
             view["filesystem"] = _plain(status)
@@ -148,6 +154,18 @@ def timeline(attempts: Sequence[jobs_pb2.Attempt]) -> list[Json]:
         _plain(attempts[i], _ATTEMPT_FIELDS) | {"index": i, "again": i in again, "redone": i in redone}
         for i in sorted(kept)
     ]
+
+
+def _several_masters(settings: Settings) -> list[Json]:
+    """Each one's standing, or null if it does not answer. A single master's shows in its other answers."""
+    masters = [
+        Member(name, kind, None, "", (address,))
+        for kind, addresses in zip(MASTERS, (settings.dfs_masters, settings.mapred_masters), strict=True)
+        if len(addresses) > 1
+        for name, address in zip(kind.names(len(addresses)), addresses, strict=True)
+    ]
+    answers = standings(settings, masters)
+    return [{"name": each.name, "kind": each.kind, "standing": answers.get(each)} for each in masters]
 
 
 def _nodes_up(status: master_pb2.ClusterStatus) -> list[str]:

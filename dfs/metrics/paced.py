@@ -7,15 +7,14 @@ from typing import Generic, TypeVar
 
 from dfs.errors import RackwiseError
 
-_REST_PER_WORK = 10
-
 Answer = TypeVar("Answer")
 
 
 class Paced(Generic[Answer]):
-    """Asks only when the answer is wanted, one call at a time, and then rests ten times as long."""
+    """Asks only when the answer is wanted, one call at a time, and then rests, by default ten times as long."""
 
-    def __init__(self, ask: Callable[[], Answer], patience_s: float) -> None:
+    def __init__(self, ask: Callable[[], Answer], patience_s: float, rest_per_work: float = 10) -> None:
+        self._rest_per_work = rest_per_work
         self._ask = ask
         self._patience_s = patience_s
         self._answer: Answer | None = None
@@ -40,4 +39,4 @@ class Paced(Generic[Answer]):
             self._answer = None
         else:
             now_s = time.monotonic()
-            self._due_s = now_s + _REST_PER_WORK * (now_s - started_s)
+            self._due_s = now_s + self._rest_per_work * (now_s - started_s)

@@ -4,13 +4,22 @@ import { h, meter } from "./dom.js";
 import { taken } from "./racks.js";
 import { count, listed, number, size, sum } from "./words.js";
 
-export function masters({ filesystem, workers }) {
-  const master = (name, answers, duty) =>
-    h("span", { title: duty }, h(`i.dot.${answers ? "good" : "bad"}`), name, !answers && " does not answer");
+export function masters({ filesystem, workers, masters: several }) {
+  const group = (kind, label, answers, duty) => {
+    const members = several.filter((each) => each.kind === kind);
+    if (members.length) return h("span.several", { title: duty }, `${label}s`, members.map(oneOfSeveral));
+    const dot = h(`i.dot.${answers ? "good" : "bad"}`);
+    return h("span", { title: duty }, dot, label, !answers && " does not answer");
+  };
   return [
-    master("Filesystem master", filesystem, "Knows every file's chunks, and orders their repair."),
-    master("Job master", workers, "Hands tasks to the nodes that hold their input."),
+    group("dfs-master", "Filesystem master", filesystem, "Knows every file's chunks, and orders their repair."),
+    group("mapred-master", "Job master", workers, "Hands tasks to the nodes that hold their input."),
   ];
+}
+
+function oneOfSeveral({ name, standing }) {
+  const tone = { leader: "good", standby: "standby" }[standing] ?? "bad";
+  return h("span", { title: name }, h(`i.dot.${tone}`), standing ?? "silent");
 }
 
 export function summary(cluster, racks) {
@@ -22,7 +31,7 @@ export function summary(cluster, racks) {
   ];
 }
 
-function verdict({ filesystem, health, workers }, racks) {
+function verdict({ filesystem, health, workers, masters: several }, racks) {
   if (!filesystem) {
     return ["bad", "The filesystem master does not answer.", "No file can be opened until it is back."];
   }
@@ -36,7 +45,9 @@ function verdict({ filesystem, health, workers }, racks) {
     .flatMap((rack) => rack.nodes)
     .filter((node) => !node.down && !node.worker)
     .map((node) => node.name);
+  const silent = several.filter((each) => !each.standing).map((each) => each.name);
   const asides = [
+    silent.length && `${listed(silent)} ${silent.length > 1 ? "do" : "does"} not answer.`,
     filesystem.nodes.some((node) => node.disks.some((disk) => disk.failed)) && "A disk has failed.",
     filesystem.collection_paused && "No space is reclaimed until the restore is confirmed.",
     workers && workerless.length && `No tasks run on ${listed(workerless)}: the worker is missing.`,

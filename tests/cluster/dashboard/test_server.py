@@ -1,6 +1,6 @@
 import shutil
 import socket
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import pytest
 import requests
@@ -58,6 +58,17 @@ def test_a_login_works_once_and_not_after_its_time(cluster, site):
     tokens = [address.partition("=")[2], *first.cookies.values()]
     stored = [f"{file.name} {file.read_text()}" for file in (cluster.home / "dashboard").iterdir()]
     assert not [token for token in tokens for text in stored if token in text]
+
+
+def test_the_cookie_is_not_sent_to_another_port_of_the_host(site, visitor):
+    def cookie_for(address):
+        return visitor.prepare_request(requests.Request("GET", address)).headers.get("Cookie")
+
+    assert cookie_for(site)
+    assert not cookie_for("http://127.0.0.1:8080/")
+    stranger = requests.get(urljoin(site, "/"))
+    assert stranger.status_code == 401
+    assert urlsplit(site).path.strip("/") not in f"{stranger.headers} {stranger.text}"
 
 
 def test_nothing_is_shown_without_a_session(cluster, site, visitor):
