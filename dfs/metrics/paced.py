@@ -11,7 +11,7 @@ Answer = TypeVar("Answer")
 
 
 class Paced(Generic[Answer]):
-    """Asks only when the answer is wanted, one call at a time, and then rests, by default ten times as long."""
+    """Asks only when the answer is wanted, one call at a time, and then rests in proportion."""
 
     def __init__(self, ask: Callable[[], Answer], patience_s: float, rest_per_work: float = 10) -> None:
         self._rest_per_work = rest_per_work
