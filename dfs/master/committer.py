@@ -111,9 +111,7 @@ class Committer:
                 raise _DiskFull from None
             if self._ballast.drop():
                 return self.apply(operations, position)
-            raise RackwiseError(
-                f"the disk of {self._store.file} is full; make room, and start again"
-            ) from None
+            raise RackwiseError(f"the disk of {self._store.file} is full; make room on it") from None
         self._on_commit({chunk_id for applied in results for chunk_id in applied.changed_chunks})
         return results
 

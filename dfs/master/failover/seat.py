@@ -8,7 +8,6 @@ answered only after etcd has confirmed the lead. No clock is trusted: time only 
 A `Master` stands by, leads at most once, and is then thrown away with all that it believed about its nodes.
 """
 
-import contextlib
 import logging
 import secrets
 import threading
@@ -23,8 +22,8 @@ from dfs.master.failover import rules
 from dfs.master.failover.log import FORMAT, Log, after
 from dfs.master.failover.peers import Peers, PeerService
 from dfs.master.failover.rules import Relation
-from dfs.master.failover.term import BEAT_S, Term
-from dfs.master.failover.upkeep import keep_small
+from dfs.master.failover.term import Term
+from dfs.master.failover.upkeep import keep_beating, keep_small
 from dfs.master.master import Master, start_operation
 from dfs.master.services import ClientService, NodeService
 from dfs.master.state.store import Store
@@ -149,21 +148,22 @@ class Seat:
         return False
 
     def _require_seconder(self, head: Head) -> None:
-        """Alone, a master that has been away could not tell that etcd was put back to an earlier state."""
+        """Alone, a master could not tell that etcd was put back, or would hold a new log's only base."""
         agreeing = {self._name}
         for _, standing in self._peers.ask():
             if standing.header.filesystem_id not in ("", head.filesystem_id):
                 continue
             if rules.relate(standing.header, head) is Relation.AHEAD:
                 raise Fenced(f"{standing.name} is further on")
-            agreeing.add(standing.name)
+            if standing.header.log_position.log_id == head.end.log_id:
+                agreeing.add(standing.name)
             if len(agreeing) > self._peers.count // 2:
                 return
         raise Unavailable("no majority of the masters answers it")
 
     def _lead(self, term: Term, on_ready: Callable[[], None]) -> None:
         self._explain("it is taking over")
-        threading.Thread(target=_beat, args=(term,), name="beat", daemon=True).start()
+        threading.Thread(target=keep_beating, args=(term, self._store), name="beat", daemon=True).start()
         try:
             self._master.lead(term.append)
             self._master.start_chores()
@@ -225,9 +225,3 @@ class Seat:
         if excuse.partition("(")[0] != self._excuse.partition("(")[0]:
             log.info("not leading: %s", excuse)
         self._excuse = excuse
-
-
-def _beat(term: Term) -> None:
-    with contextlib.suppress(NotLeader):
-        while not term.over.wait(BEAT_S):
-            term.beat()

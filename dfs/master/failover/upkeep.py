@@ -1,4 +1,4 @@
-"""The leader's chore of keeping etcd small: trimming deletes entries, and compaction frees their room."""
+"""The leader's chores in etcd. Each returns when the term is over."""
 
 import contextlib
 import logging
@@ -8,10 +8,12 @@ from dfs.errors import NotLeader, Unavailable
 from dfs.master.failover.etcd import Etcd
 from dfs.master.failover.peers import Peers
 from dfs.master.failover.rules import trim_point
-from dfs.master.failover.term import Term
+from dfs.master.failover.term import BEAT_S, Term
+from dfs.master.state.store import Store
 from dfs.units import MIB
 
 _ROUND_S = 1.0
+_HUNG_DISK_S = 10.0
 # Compaction is for all of etcd, so others that share it are left this much history while there is room.
 _HISTORY_S = 300.0
 _HISTORY_BYTES = 128 * MIB
@@ -19,8 +21,20 @@ _HISTORY_BYTES = 128 * MIB
 log = logging.getLogger(__name__)
 
 
+def keep_beating(term: Term, store: Store) -> None:
+    """A leader whose disk hangs answers no write, so it must not look alive."""
+    awaited_index, since_s = 0, time.monotonic()
+    while not term.over.wait(BEAT_S):
+        if store.header().log_position.index >= awaited_index:
+            awaited_index, since_s = term.head.end.index, time.monotonic()
+        elif time.monotonic() - since_s > _HUNG_DISK_S:
+            term.end(f"its disk has not stored a change in {_HUNG_DISK_S:.0f} s")
+        with contextlib.suppress(NotLeader):
+            term.beat()
+
+
 def keep_small(term: Term, etcd: Etcd, peers: Peers, log_bytes: int) -> None:
-    """Returns when the term is over."""
+    """Trimming deletes entries, and compaction frees their room."""
     revision, marked_at_s, marked_bytes = etcd.revision, time.monotonic(), 0
     while not term.over.wait(_ROUND_S):
         head = term.head

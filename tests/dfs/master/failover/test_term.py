@@ -9,6 +9,7 @@ from dfs.errors import Fenced, Incompatible, InvalidRequest, NotLeader, Unavaila
 from dfs.master.failover import log, upkeep
 from dfs.master.failover.etcd import Etcd
 from dfs.master.failover.term import Term
+from dfs.master.state.store import Store
 from dfs.proto.failover_pb2 import Entry, Head
 from dfs.proto.store_pb2 import Operation
 from tests.dfs.master.failover.trio import Line
@@ -95,6 +96,16 @@ def test_a_group_past_etcds_request_limit_is_split_and_its_room_is_given_back(et
     finally:
         term.end("the test is over")
         chore.join()
+
+
+def test_a_leader_whose_store_does_not_follow_its_log_steps_down(etcd, line, monkeypatch, tmp_path):
+    term = lead(etcd, line.url)
+    term.append([operation("never stored")])
+    monkeypatch.setattr(upkeep, "_HUNG_DISK_S", 0)
+    with contextlib.closing(Store(tmp_path / "store")) as store:
+        upkeep.keep_beating(term, store)
+    with pytest.raises(NotLeader, match="its disk"):
+        term.confirm()
 
 
 def test_a_newer_log_and_a_bad_url_are_refused_by_name(etcd):
