@@ -14,12 +14,24 @@ from numpy.typing import NDArray
 from mapred.task.columns import Indices, offsets_and_bytes
 from mapred.task.sorting import key_words
 
+COUNTABLE = (pa.string(), pa.binary(), pa.int64())
+"""The types whose keys are equal exactly when their cells are."""
+
 _WORD_BYTES = 8
 _SLICE_ROWS = 32768
 
 
+def is_tally(keys: pa.Array) -> bool:
+    return isinstance(keys, pa.RunEndEncodedArray)
+
+
 def count_keys(keys: pa.Array) -> tuple[pa.Array, Indices]:
-    """The distinct keys of an integer, string or binary column with no nulls, and how often each occurs."""
+    """The distinct keys of a countable column with no nulls, or of its tally, and how often each occurs."""
+    if is_tally(keys):
+        coded = pc.dictionary_encode(keys.values)
+        counts = np.zeros(len(coded.dictionary), np.int64)
+        np.add.at(counts, coded.indices.to_numpy(), np.diff(keys.run_ends.to_numpy(), prepend=0))
+        return coded.dictionary, counts
     if keys.type == pa.int64():
         numbers, counts = _count_numbers(keys.to_numpy().copy())
         return pa.array(numbers), counts

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from mapred.task.collect import Results
 from mapred.task.columns import Codec, Indices, concatenate, to_python
-from mapred.task.counting import count_keys
+from mapred.task.counting import COUNTABLE, count_keys, is_tally
 from mapred.task.inputs import apply
 from mapred.task.program import Pairs, Rows
 from mapred.task.sorting import group_starts, order_of_codes
@@ -49,10 +49,10 @@ class Groups:
 
         `alike` says that the values are interchangeable, so that it is enough to count each group's pairs.
         """
-        if keys.type in _OWN_IDENTITY and not keys.null_count:
-            if alike:
-                distinct, sizes = count_keys(keys)
-                return cls(None, distinct, sizes)
+        is_countable = keys.type in COUNTABLE and not keys.null_count
+        if is_tally(keys) or (is_countable and alike):
+            return cls(None, *count_keys(keys))
+        if is_countable:
             coded = pc.dictionary_encode(keys)
             return cls(coded.indices.to_numpy(), coded.dictionary)
         codes = pc.dictionary_encode(encode(keys)).indices.to_numpy()
@@ -76,9 +76,6 @@ class Groups:
 
     def sizes(self) -> Indices:
         return np.bincount(self.codes, minlength=len(self.keys)) if self._sizes is None else self._sizes
-
-
-_OWN_IDENTITY = (pa.string(), pa.binary(), pa.int64())
 
 
 def combine(

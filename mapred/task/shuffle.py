@@ -26,6 +26,7 @@ from mapred.task.columns import (
     unterminated,
 )
 from mapred.task.context import Task
+from mapred.task.counting import is_tally
 from mapred.task.failures import RunLost
 from mapred.task.merge import Cursor, Merger
 from mapred.task.program import Pairs, Rows, Step, join_rows
@@ -55,7 +56,7 @@ def buffers(
     used_bytes = 0
     for pairs in filter(len, output):
         needed = _memory_needed(pairs, combines)
-        if buffer and used_bytes + needed > room_bytes:
+        if buffer and (used_bytes + needed > room_bytes or not _can_join(buffer[-1], pairs)):
             yield buffer, False
             buffer, used_bytes = [], 0
         buffer.append(pairs)
@@ -64,8 +65,14 @@ def buffers(
         yield buffer, True
 
 
+def _can_join(one: Pairs, other: Pairs) -> bool:
+    """A tally would have to be spelt out again to share a column with anything but its like."""
+    return one.keys.type == other.keys.type or not (is_tally(one.keys) or is_tally(other.keys))
+
+
 def _memory_needed(pairs: Pairs, combines: bool) -> int:
-    overhead_bytes = _ROW_OVERHEAD_BYTES * len(pairs) + _BATCH_OVERHEAD_BYTES
+    rows = len(pairs.keys.values if is_tally(pairs.keys) else pairs)
+    overhead_bytes = _ROW_OVERHEAD_BYTES * rows + _BATCH_OVERHEAD_BYTES
     if not combines:
         return _COPIES * pairs.size_bytes + overhead_bytes
     value_bytes = pairs.values.nbytes if pairs.constant is None else 0
