@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/python -m cluster.demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 $(PYTEST)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
