@@ -238,9 +238,11 @@ class Fleet:
         unable = [f"{n.name} is {_excuse(n)}" for n in self.members.nodes.values() if n not in able]
         full = len(self.able(0)) >= fewest
         way_out = "remove files, run `dfs trash empty` or add a node" if full else "start or add nodes"
-        reason = (
-            f"A write needs {fewest} of the nodes, and {len(able)} can take it ({', '.join(unable[:20])})"
-        )
+        reason = f"A write needs {fewest} of the nodes, and {len(able)} can take it"
+        if unable:
+            reason += f" ({', '.join(unable[:20])})"
+        elif able:
+            way_out = "add a node, or ask for one copy with --replication 1"
         return path_error(errno.ENOSPC if full else errno.EHOSTDOWN, path, f"{reason}; {way_out}")
 
     def _starting(self) -> bool:
