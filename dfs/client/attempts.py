@@ -20,6 +20,7 @@ class Attempts:
         self._path = path
         self._failed_nodes = failed_nodes
         self._count = 0
+        self._started = time.monotonic()
         self._deadline: float | None = None
         self._reasons: dict[str, str] = {}
 
@@ -44,8 +45,9 @@ class Attempts:
         raise Unavailable(f"cannot write {self._path} ({reasons}); `cluster status` shows what is down")
 
     def master_refused(self, error: OSError) -> None:
-        """Nodes that are restarting, or were silent for a moment, are worth a short wait."""
-        if error.errno != errno.EHOSTDOWN or not self._pause():
+        """Nodes that are restarting are worth a short wait, of which the master's own is a part."""
+        waited_s = time.monotonic() - self._started
+        if error.errno != errno.EHOSTDOWN or (self._count and waited_s > _PATIENCE_S) or not self._pause():
             raise error
 
     def _pause(self) -> bool:

@@ -1,7 +1,7 @@
 """Reading a file as it grows, and on into the next file at its path when it is rotated.
 
-At a rotation the follower first finishes the old file, which it finds by its id. A file that comes to the path
-and leaves again between two looks is not seen.
+At a rotation the follower first finishes the old file, which it finds by its id. A file that comes to the
+path and leaves again between two looks is not seen.
 """
 
 import contextlib

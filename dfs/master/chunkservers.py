@@ -11,7 +11,8 @@ from dfs.units import MIB
 
 _HOP_TIMEOUT_S = 3.0
 _ASK_TIMEOUT_S = 3.0
-_FREEZE_TIMEOUT_S = 20.0
+# A command may wait out three of these, and must fail within a minute. A slower vote is asked for again.
+_FREEZE_TIMEOUT_S = 10.0
 _PIECE_BYTES = MIB
 
 

@@ -1,6 +1,5 @@
-"""Commands with their real patience, when too much is down. Slow, so only with RACKWISE_FULL_SIZE=1."""
+"""Commands with their real patience, when too much is down: some of it dead, and some of it silent."""
 
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,17 +9,14 @@ from tests.commands import run
 from tests.dfs.chunkserver.nodes import noise
 
 
-@pytest.mark.skipif(
-    not os.environ.get("RACKWISE_FULL_SIZE"), reason="set RACKWISE_FULL_SIZE=1 to wait it out"
-)
-@pytest.mark.parametrize("fault", ["kill", "pause"])
 @pytest.mark.rackwise(racks=3, nodes_per_rack=1, chunk_size="256KiB", jobs=False)
-def test_commands_fail_within_a_minute_name_the_cause_and_leave_nothing(rackwise_cluster, tmp_path, fault):
+def test_commands_fail_within_a_minute_name_the_cause_and_leave_nothing(rackwise_cluster, tmp_path):
     cluster, content = rackwise_cluster, noise(1_000_000)
     (tmp_path / "source").write_bytes(content)
     cluster.client.write("/stored", content)
     cluster.client.appender("/log").append(b"first\n")
-    getattr(cluster, fault)("rack-0", "rack-1", "rack-2")
+    cluster.kill("rack-0")
+    cluster.pause("rack-1", "rack-2")
     commands = [
         ("/stored", ["cat", "/stored"]),
         ("/stored", ["get", "/stored", str(tmp_path / "target")]),
@@ -33,7 +29,6 @@ def test_commands_fail_within_a_minute_name_the_cause_and_leave_nothing(rackwise
         results = list(threads.map(lambda one: run("dfs", *one[1], status=1, input="second\n"), commands))
     assert time.monotonic() - started < 60
     for (path, _), result in zip(commands, results, strict=True):
-        print(result.stderr)
         assert path in result.stderr and "node-" in result.stderr and "Traceback" not in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["source"]
     assert not cluster.client.namespace.exists("/new")

@@ -156,6 +156,7 @@ def test_a_restart_freezes_an_open_replica(chain, position):
     open_chunk(chain)
     chain[0].append(b"before", 1)
     chain[position].restart()
+    assert not chain[position].catalog.get(CHUNK).writable
     assert not chain[0].append(b"after", 2).HasField("offset")
     assert chain[position].freeze().length == 6
     assert chain[0].readable_bytes() == (6 if position else None)
