@@ -14,7 +14,7 @@ class Grep(mapred.Job):
     map_only = True
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("--pattern", required=True, metavar="REGEX", help="in RE2's syntax")
+        parser.add_argument("--pattern", required=True, type=regex, metavar="REGEX", help="in RE2's syntax")
 
     def batch_mapper(self, blocks: Any) -> Iterator[tuple[None, Any]]:
         import pyarrow.compute as pc
@@ -26,6 +26,16 @@ class Grep(mapred.Job):
         if len(blocks):
             lines = pc.split_pattern(pc.binary_slice(blocks, 0, -1), b"\n").flatten()
             yield None, matching(lines, pattern)
+
+
+def regex(pattern: str) -> str:
+    import pyarrow as pa
+
+    try:
+        matching(pa.array([b""]), os.fsencode(pattern))
+    except pa.ArrowInvalid as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return pattern
 
 
 def matching(cells: Any, pattern: bytes) -> Any:

@@ -24,6 +24,8 @@ class Join(mapred.Job):
 
     def tag(self, side: int, _: None, row: Row) -> Iterator[tuple[str, tuple[int, Row]]]:
         key = row.pop(self.options.on or next(iter(row)))
+        if isinstance(key, float) and key.is_integer():
+            key = int(key)  # pandas writes 7.0 for 7 in a column with gaps
         if key not in (None, ""):
             yield str(key), (side, row)  # as text, since one input may hold ids that are not numbers
 

@@ -19,7 +19,7 @@ from mapred.proto import formats_pb2 as pb
 # Several to a chunk, so that a split of the output is mostly on one node.
 _ROW_GROUP_BYTES = 32 * MIB
 _NOT_PARQUET = "is truncated, damaged or not Parquet at all"
-_NOT_CONVERTIBLE = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
+NOT_CONVERTIBLE = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
 
 
 def _open(spec: pb.InputSpec, file: SourceFile, path: str) -> Any:
@@ -105,38 +105,46 @@ class ParquetWriter(Writer):
     def close(self) -> None:
         if self._pending:
             self._flush()
-        self._opened(pa.schema([])).close()
+        self.start(pa.schema([]))
+        self._writer.close()
 
     def _array(self, name: str, column: Column) -> Any:
         stated = self._spec.types.get(name, self._spec.types.get("*"))
         try:
             array = pa.array(column) if isinstance(column, list) else as_array(column)
             return array if stated is None else array.cast(ARROW_TYPES[stated])
-        except _NOT_CONVERTIBLE as error:
-            raise _not_one_type(f"The column {name!r}", error) from None
+        except NOT_CONVERTIBLE as error:
+            raise not_one_type(f"The column {name!r}", error) from None
 
     def _flush(self) -> None:
         try:
             table = pa.concat_tables(self._pending, promote_options="permissive")
-            writer = self._opened(table.schema)
-            # A cast alone would also turn "007" into 7.
-            pa.unify_schemas([writer.schema, table.schema], promote_options="permissive")
-            table = table.cast(writer.schema)
-        except _NOT_CONVERTIBLE as error:
-            raise _not_one_type("A column", error) from None
-        writer.write_table(table, row_group_size=len(table))
+        except NOT_CONVERTIBLE as error:
+            raise not_one_type("A column", error) from None
+        self.start(table.schema)
+        self.write_group(table)
         self._pending, self._pending_bytes = [], 0
 
-    def _opened(self, schema: Any) -> Any:
+    def start(self, schema: Any) -> None:
+        """Fixes the part's schema, unless it has one."""
         if self._writer is None:
             compression = self._spec.compression or "snappy"
             self._writer = pq.ParquetWriter(
                 self._file, schema, compression=compression, write_page_checksum=True
             )
-        return self._writer
+
+    def write_group(self, table: Any) -> None:
+        schema = self._writer.schema
+        try:
+            # A cast alone would also turn "007" into 7.
+            widened = pa.concat_tables([schema.empty_table(), table], promote_options="permissive")
+            table = widened.cast(schema)
+        except NOT_CONVERTIBLE as error:
+            raise not_one_type("A column", error) from None
+        self._writer.write_table(table, row_group_size=len(table))
 
 
-def _not_one_type(subject: str, error: Exception) -> BadOutput:
+def not_one_type(subject: str, error: Exception) -> BadOutput:
     return BadOutput(
         f"{subject} does not have one type that Parquet can hold: {error}. Yield one type, "
         f"state it with {output_option('types', 'NAME:float')}, or pass --output-format jsonl."

@@ -20,6 +20,13 @@ HEAD_BYTES = 16 * KIB
 _LONG_HEAD_BYTES = 4 * MIB
 _HEAD_ROWS = 60
 _DELIMITERS = ",;\t|"
+_NEEDS_QUOTES = re.compile(r"""[,;\t|"'\r\n]""")
+# Dates, codes, addresses and truth values.
+_NO_NAME = re.compile(r"(?i)[0-9@]|://|^\s*(true|false)\s*$")
+
+
+class UnclearHeader(BadInput):
+    """Nothing in the file says whether its first row is a header."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,15 +147,31 @@ class Head:
         stated = self._dialect.header if self._dialect.HasField("header") else None
         if stated is not False and not self._dialect.skip_rows:
             rows = rows[self._title_rows(rows) :]
-        has_header = (_heads_numbers(rows) or not rows[0].has_numbers) if stated is None else stated
-        if stated is None and len(rows) > 1 and _is_in_doubt(rows, has_header):
-            raise self.complaint(
-                rows[0],
-                f"could be the header or the first record. Pass {input_option('header', 'true')} (or false).",
-            )
+        has_header = self._has_header(rows) if stated is None else stated
         if has_header:
             Joined([self.block.part(rows[0].start, rows[0].end)], self._spec.encoding).text()
         return Table(delimiter, rows, has_header)
+
+    def _has_header(self, rows: list[Row]) -> bool:
+        """A row is dropped as the header only on evidence. A table of words alone may offer none."""
+        if _heads_numbers(rows):
+            return True
+        if rows[0].has_numbers:
+            if not _numbers_may_be_names(rows):
+                return False
+        elif self._names_columns(rows[0]) or _stands_apart(rows):
+            return True
+        unclear = self.complaint(
+            rows[0],
+            f"could be the header or the first record. Pass {input_option('header', 'true')} (or false).",
+        )
+        raise UnclearHeader(*unclear.args)
+
+    def _names_columns(self, row: Row) -> bool:
+        """Whether it has the names by which the job asks for columns."""
+        names = {*self._spec.columns, *self._dialect.types} - {"*"} or {*self._dialect.names}
+        cells = {cell.strip().casefold() for cell in row.cells}
+        return bool(names) and all(name.casefold() in cells for name in names)
 
     def _delimiter(self) -> str:
         if self._dialect.delimiter and not self._dialect.delimiter_inferred:
@@ -221,15 +244,45 @@ def _heads_numbers(rows: list[Row]) -> bool:
     )
 
 
-def _is_in_doubt(rows: list[Row], has_header: bool) -> bool:
-    """Whether the rows below speak against the verdict on the first."""
-    if not has_header:
-        under_numbers = [cell for top, below in _columns(rows) if looks_numeric(top) for cell in below]
-        return _are_years(rows) or (len(under_numbers) > 1 and not any(map(looks_numeric, under_numbers)))
-    if _heads_numbers(rows) or (not any(rows[0].quoted) and all(rows[1].quoted)):
-        return False
+def _numbers_may_be_names(rows: list[Row]) -> bool:
+    under_numbers = [cell for top, below in _columns(rows) if looks_numeric(top) for cell in below]
+    are_over_words = len(under_numbers) > 1 and not any(map(looks_numeric, under_numbers))
+    return len(rows) > 1 and (_are_years(rows) or are_over_words)
+
+
+def _stands_apart(rows: list[Row]) -> bool:
+    """Whether a first row of words is written unlike the rows below it."""
+    if _is_bare_over_quoted(rows) or _heads_row_index(rows):
+        return True
+    columns = [(top, below) for top, below in _columns(rows) if below]
     # A name is seldom one of its column's values, or shaped like them as dates and codes are.
-    return any(_shape(top) in map(_shape, below) for top, below in _columns(rows))
+    if any(_shape(top) in map(_shape, below) for top, below in columns):
+        return False
+    return any(_is_name_over_codes(top, below) for top, below in columns)
+
+
+def _is_name_over_codes(top: str, below: list[str]) -> bool:
+    values = [cell for cell in below if re.search(r"\w", cell)]  # not `?` or `-`
+    is_name = re.search(r"\w", top) and not (is_missing(top) or _NO_NAME.search(top))
+    return bool(is_name and values) and all(map(_NO_NAME.search, values))
+
+
+def _heads_row_index(rows: list[Row]) -> bool:
+    """As pandas writes one: no name, and the numbers from 0."""
+    return len(rows) > 1 and [row.cells[0] for row in rows] == ["", *map(str, range(len(rows) - 1))]
+
+
+def _is_bare_over_quoted(rows: list[Row]) -> bool:
+    """As our own output is. Quotes that a cell needs prove nothing, unless every cell has them."""
+    first, *below = (row for row in rows if len(row.cells) == len(rows[0].cells))
+    if below and not any(first.quoted) and all(all(row.quoted) for row in below):
+        return True
+    for index, is_quoted in enumerate(first.quoted):
+        filled = [row for row in below if row.cells[index] or row.quoted[index]]
+        has_needless = any(not _NEEDS_QUOTES.search(row.cells[index]) for row in filled)
+        if not is_quoted and has_needless and all(row.quoted[index] for row in filled):
+            return True
+    return False
 
 
 def _shape(cell: str) -> str:

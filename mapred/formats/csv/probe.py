@@ -7,13 +7,15 @@ from itertools import accumulate
 import pyarrow as pa
 
 from dfs.errors import InvalidRequest
-from mapred.formats.csv.head import Head, Table, matches
+from mapred.formats.csv.head import Head, Table, UnclearHeader, matches
 from mapred.formats.csv.inference import Sample, infer_types
 from mapred.formats.csv.layout import column_names, find_names
 from mapred.formats.errors import BadInput, Place, input_option
 from mapred.formats.sampling import sample_batches
 from mapred.formats.source import Source
 from mapred.proto import formats_pb2 as pb
+
+_MOST_UNCLEAR_FILES = 16
 
 
 def probe(given: pb.InputSpec, sources: Sequence[Source]) -> pb.InputSpec:
@@ -53,9 +55,22 @@ def _check_pattern(pattern: str) -> None:
 
 
 def _first_table(spec: pb.InputSpec, sources: Sequence[Source]) -> tuple[str, Table | None]:
+    doubts: list[UnclearHeader] = []
     for source in sources:
-        if table := Head(spec, source).table():
-            return source.path, table
+        try:
+            table = Head(spec, source).table()
+        except UnclearHeader as doubt:
+            # It may be a header alone, whose names a later file confirms.
+            doubts.append(doubt)
+            if len(doubts) == _MOST_UNCLEAR_FILES:
+                break
+        else:
+            if table and (table.has_header or not doubts):
+                return source.path, table
+            if table:
+                break
+    if doubts:
+        raise doubts[0]
     return "", None
 
 

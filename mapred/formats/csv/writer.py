@@ -36,7 +36,7 @@ class CsvWriter(Writer):
         self.write_bytes(concatenated(lines))
 
     def _name(self, name: str) -> bytes:
-        is_plain = re.fullmatch(r"\w+", name) and self._delimiter.decode() not in name
+        is_plain = re.fullmatch(r"\w([\w .()/%-]*[\w)%])?", name) and self._delimiter.decode() not in name
         return (name if is_plain else '"' + name.replace('"', '""') + '"').encode()
 
     def _cells(self, column: Column) -> Any:

@@ -18,7 +18,7 @@ from mapred.frontends.mrjob.api.job import MRJob
 from mapred.frontends.mrjob.api.protocol import has_own_keys
 from mapred.frontends.mrjob.api.step import TASK_NAMES, MRStep
 from mapred.frontends.mrjob.options import check_options
-from mapred.frontends.mrjob.scripts import find_job, supplying_mrjob
+from mapred.frontends.mrjob.scripts import find_job, supplying_mrjob, supplying_mrjob_to
 from mapred.frontends.native import travel
 from mapred.frontends.native.definition import MAX_STEPS
 from mapred.frontends.streaming import jobconf
@@ -66,12 +66,8 @@ def prepare(request: JobRequest, bundle: Bundle) -> JobPlan:
         is_file = job.rackwise_is_script and hasattr(main, "__file__") and not main.__package__
         return _plan(job, Path(str(main.__file__)) if is_file else None, request, bundle)
     if isinstance(request.job, type):
-        if not issubclass(request.job, MRJob):
-            raise InvalidRequest(
-                f"{request.job.__name__} is built on the installed mrjob; give the path of its file instead"
-            )
-        with blaming_the_job():
-            return _plan(request.job(_arguments(request)), None, request, bundle)
+        with supplying_mrjob_to(request.job) as job_class, blaming_the_job():
+            return _plan(job_class(_arguments(request)), None, request, bundle)
     script = Path(request.job)
     with travel.importing_for(script, request.py_files), supplying_mrjob(), blaming_the_job():
         found = find_job(script, _arguments(request))
@@ -103,7 +99,7 @@ def _plan(job: MRJob, script: Path | None, request: JobRequest, bundle: Bundle) 
     plan.environment.update(job.options.cmdenv or {})
     plan.setup.extend(_ship_for_setup(line, bundle) for line in (*request.setup, *job.options.setup))
     if script is None:
-        bundle.add_bytes(PACKED_CLASS, travel.pack(type(job), None, bundle))
+        bundle.add_bytes(PACKED_CLASS, _packed_class(job, request, bundle))
     recipe = Recipe(
         script=bundle.add_script(script) if script else "",
         arguments=_without_most_inputs(job.rackwise_arguments, set(job.options.args)),
@@ -112,6 +108,13 @@ def _plan(job: MRJob, script: Path | None, request: JobRequest, bundle: Bundle) 
     )
     plan.program = json.dumps(asdict(recipe)).encode()
     return plan
+
+
+def _packed_class(job: MRJob, request: JobRequest, bundle: Bundle) -> bytes:
+    """A driver's tasks import the job's module, as under mrjob. The caller of `mapred.run` is never run again."""
+    if isinstance(request, DriverRequest):
+        return travel.pack(type(job), None, bundle)
+    return travel.pack(type(job), type(job), bundle, as_copy=True)
 
 
 def _checked_steps(job: MRJob) -> list[MRStep]:

@@ -4,8 +4,7 @@ import copy
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from dfs.units import KIB
 from mapred.frontends.mrjob import wire
@@ -13,7 +12,9 @@ from mapred.frontends.mrjob.api.job import MRJob
 from mapred.frontends.mrjob.phase import Phase
 from mapred.frontends.mrjob.planning import PACKED_CLASS, Recipe
 from mapred.frontends.mrjob.scripts import find_job, supply_mrjob
+from mapred.frontends.mrjob.stderr import ReportingStderr
 from mapred.frontends.native import travel
+from mapred.frontends.native.fresh import FreshClass
 from mapred.frontends.streaming.environment import TaskEnvironment
 from mapred.frontends.streaming.feeds import Feeder
 from mapred.frontends.streaming.jobconf import JobConf
@@ -37,27 +38,40 @@ class MRJobProgram(Program):
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self.environment = TaskEnvironment()
-        self._job_class: type[MRJob] | None = None
+        self.stderr = ReportingStderr()
+        self._script = Path(recipe.script or PACKED_CLASS).absolute()
+        self._arguments: list[str] = []
+        self._class: FreshClass | None = None
         supply_mrjob()
         make_shipped_files_executable()
 
     def step(self, task: Task) -> Step:
         self.environment.enter_task(task, self.recipe.step_settings[task.spec.step])
+        self.stderr.start(task)
         return MRJobStep(task, self)
 
-    def new_job(self, task: Task, phase: str) -> MRJob:
-        arguments = [f"--step-num={task.spec.step}", f"--{phase}", *self.recipe.arguments]
+    def renew_class(self, task: Task, phase: str) -> bool:
+        """Whether the class was loaded again, because a task or a file before this one had changed it."""
+        self._arguments = self._arguments_for(task, phase)
         # Loaded only now, so that the top of the job's file sees a task's environment.
-        if self._job_class is None and self.recipe.script:
-            self._job_class = find_job(Path(self.recipe.script), arguments).job_class
-        elif self._job_class is None:
-            self._job_class = travel.unpack(Path(PACKED_CLASS).read_bytes())
-        assert self._job_class
-        job = self._job_class.__new__(self._job_class)
+        self._class = self._class or FreshClass(self._load_class)
+        return self._class.renew()
+
+    def new_job(self, task: Task, phase: str) -> MRJob:
+        assert self._class
+        job: MRJob = self._class.job.__new__(self._class.job)
         job.rackwise_task, job.rackwise_shipped = task, self.recipe.shipped
-        job.__init__(arguments)  # type: ignore[misc]
+        job.__init__(self._arguments_for(task, phase))  # type: ignore[misc]
         job.options.args = []
         return job
+
+    def _arguments_for(self, task: Task, phase: str) -> list[str]:
+        return [f"--step-num={task.spec.step}", f"--{phase}", *self.recipe.arguments]
+
+    def _load_class(self) -> Any:
+        if self.recipe.script:
+            return find_job(self._script, self._arguments).job_class
+        return travel.unpack(self._script.read_bytes())
 
 
 class MRJobStep(Step):
@@ -70,10 +84,12 @@ class MRJobStep(Step):
         self._conf = JobConf(program.recipe.step_settings[task.spec.step])
         self._is_combined = False
         first_phase = "mapper" if task.spec.phase == MAP else "reducer"
+        program.renew_class(task, first_phase)
         job = program.new_job(task, first_phase)
         self._unused_jobs = {first_phase: job}
         self._step = job.steps()[task.spec.step]
         self._phases = self._step.description(task.spec.step)
+        self.combines = "combiner" in self._phases
         self.sorts_values = bool(job.sort_values()) and not self._conf.shapes_shuffle
         self._order = KeyOrder(self._conf, self._plan, sorts_values=self.sorts_values)
         self._shuffles_json = "reducer" in self._phases and self._groups_json(Phase(task, job, "reducer"))
@@ -116,11 +132,16 @@ class MRJobStep(Step):
                 as_block([lines] if separator == b"\t" else cut(lines, b"\t"), separator)
             )
 
+    def close(self) -> None:
+        self._program.stderr.finish()
+
     def describe_key(self, row: Rows) -> str:
         return super().describe_key(Rows(as_pairs(row).keys, row.values))
 
     def _new_job(self, phase: str) -> MRJob:
         """Each run of a phase has its own. Parsing options costs more than a small file, so we may copy."""
+        if phase == "mapper" and self._program.renew_class(self._task, phase):
+            self._unused_jobs.clear()
         job = self._unused_jobs.pop(phase, None) or self._program.new_job(self._task, phase)
         if type(job).__init__ is MRJob.__init__ and type(job).load_args is MRJob.load_args:
             self._unused_jobs[phase] = job
@@ -176,7 +197,9 @@ class MRJobStep(Step):
         if self.sorts_values and pairs.constant is None:
             order = sort_order(wire.encode(pairs.values))
             pairs = Pairs(pairs.keys.take(order), pairs.values.take(order))
-        groups = _in_key_order(grouping.Groups.of(pairs.keys, wire.encode))
+        groups = grouping.Groups.of(pairs.keys, wire.encode, alike=pairs.constant is not None)
+        # A combiner that keeps state, or changes keys, can tell in what order it gets them.
+        groups = groups.in_order(sort_order(wire.encode(groups.keys)))
         results = grouping.combine(combiner.function, groups, pairs, wire.JSON, wire.JSON)
         return wire.emit(combiner.with_hooks(results), combiner.write)
 
@@ -186,11 +209,3 @@ class MRJobStep(Step):
     def _reduce_lines(self, phase: Phase, batches: Iterable[Pairs]) -> Iterator[Pairs]:
         lines = (rejoin(pairs.keys, pairs.values, self._conf.reduce_input_separator) for pairs in batches)
         return phase.reduce_lines(lines, check_status=self._conf.exit_status_counts)
-
-
-def _in_key_order(groups: grouping.Groups) -> grouping.Groups:
-    """A combiner that keeps state, or changes keys, can tell in what order it gets them."""
-    order = sort_order(wire.encode(groups.keys))
-    ranks = np.empty(len(order), groups.codes.dtype)
-    ranks[order] = np.arange(len(order))
-    return grouping.Groups(ranks.take(groups.codes), groups.keys.take(order))

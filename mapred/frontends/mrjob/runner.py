@@ -3,36 +3,21 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import NoReturn, Self
 
 from dfs.transfer.urls import is_filesystem_url
-from dfs.units import MIB
-from mapred.formats.compression import compression_of, decompress
-from mapred.formats.source import read_range
 from mapred.frontends.mrjob.api.job import MRJob
 from mapred.frontends.mrjob.api.step import StepFailedException
+from mapred.frontends.mrjob.filesystem import Filesystem
 from mapred.frontends.mrjob.planning import DriverRequest
 from mapred.frontends.mrjob.refusals import refuse_removed_name
-from mapred.frontends.streaming.planning import open_location
 from mapred.task import loader
-
-
-@dataclass
-class _Part:
-    """A file of the result, as a `formats.Source`."""
-
-    filesystem: Any
-    path: str
-    size: int
-
-    def read(self, offset: int, length: int) -> bytes:
-        return bytes(self.filesystem.cat_file(self.path, offset, offset + length))
 
 
 class Runner:
     alias = "rackwise"
+    fs = Filesystem()
 
     def __init__(self, job: MRJob) -> None:
         self._job = job
@@ -70,12 +55,9 @@ class Runner:
         """The result's bytes in chunks, with an empty chunk after each part."""
         if not self._has_run:
             raise ValueError("the job has no output yet; call run() first")
-        filesystem, folder = open_location(self._output)
-        for path in sorted(filesystem.ls(folder, detail=False)):
+        for path in self.fs.ls(self.get_output_dir()):
             if os.path.basename(path).startswith("part-"):
-                part = _Part(filesystem, path, filesystem.size(path))
-                chunks = decompress(part) if compression_of(path) else read_range(part, 0, part.size, MIB)
-                yield from filter(None, chunks)
+                yield from self.fs.cat(path)
                 yield b""
 
     def counters(self) -> list[dict[str, dict[str, int]]]:

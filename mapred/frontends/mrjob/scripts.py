@@ -17,6 +17,8 @@ from dfs.errors import InvalidRequest
 from mapred.frontends.mrjob import api
 from mapred.frontends.mrjob.api.job import LOADING, JobFound, MRJob
 from mapred.frontends.mrjob.refusals import parse_script
+from mapred.frontends.native import travel
+from mapred.task.bundle import Bundle
 
 _MODULES = ("compat", "conf", "job", "protocol", "py2", "step", "util")
 
@@ -42,6 +44,23 @@ def supplying_mrjob() -> Iterator[None]:
             del sys.modules[name]
         sys.modules.update(saved)
         sys.argv = arguments
+
+
+@contextmanager
+def supplying_mrjob_to(job: type) -> Iterator[type[MRJob]]:
+    """The class; or, if it is built on an installed mrjob, a copy that has ours wherever it had that."""
+    if issubclass(job, MRJob):
+        yield job
+        return
+    packed = travel.pack(job, job, Bundle(), as_copy=True)
+    with supplying_mrjob():
+        try:
+            copy = travel.unpack(packed, in_task=False)
+        except (ImportError, AttributeError) as error:
+            raise InvalidRequest(
+                f"{job.__name__} uses a part of mrjob that Rackwise lacks: {error}"
+            ) from None
+        yield copy
 
 
 def run_script(script: Path, arguments: Sequence[str]) -> None:

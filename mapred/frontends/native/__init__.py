@@ -5,12 +5,13 @@ import pickle
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dfs.errors import InvalidRequest
 from mapred import formats
 from mapred.frontends.native import options, travel
 from mapred.frontends.native.definition import MAX_STEPS, Definition, check_steps, sources_of
+from mapred.frontends.native.fresh import FreshClass
 from mapred.job import Input, Job, Step
 from mapred.proto.task_pb2 import InputPlan, JobPlan, StepPlan
 from mapred.task.bundle import Bundle
@@ -47,11 +48,12 @@ def load(plan: JobPlan, job: type[Job] | None = None) -> "Program":
     from mapred.frontends.native.step import NativeProgram
 
     script, packed_job, packed_options = pickle.loads(plan.program)
-    if job is None:
-        job = (
-            getattr(travel.import_script(Path(script[0])), script[1]) if script else travel.unpack(packed_job)
-        )
-    return NativeProgram(Definition(job, travel.unpack(packed_options)))
+    path = Path(script[0]).absolute() if script else None
+
+    def load_class() -> Any:
+        return job or (getattr(travel.import_script(path), script[1]) if path else travel.unpack(packed_job))
+
+    return NativeProgram(FreshClass(load_class), packed_options)
 
 
 def _checked(job: object) -> type[Job]:

@@ -12,9 +12,10 @@ from xxhash import xxh3_64_intdigest
 from dfs.errors import InvalidRequest
 from mapred import job
 from mapred.formats.errors import excerpt
-from mapred.frontends.native import aggregate
+from mapred.frontends.native import aggregate, travel
 from mapred.frontends.native.batches import as_tuples, for_user, pairs_from
 from mapred.frontends.native.definition import COMBINER_SETTING, Definition, descending, sources_of
+from mapred.frontends.native.fresh import FreshClass
 from mapred.frontends.native.keys import KEY_CODEC, decode_keys, encode_keys, encode_order, needs_labels
 from mapred.frontends.native.mapping import Mapping, call_hook
 from mapred.frontends.native.output import NamedOutputs, write_pairs
@@ -28,11 +29,15 @@ from mapred.task.sorting import group_starts
 
 
 class NativeProgram(Program):
-    def __init__(self, definition: Definition) -> None:
-        self._definition = definition
+    def __init__(self, job_class: FreshClass, packed_options: bytes) -> None:
+        self._class = job_class
+        self._packed_options = packed_options
+        self._options = travel.unpack(packed_options)
 
     def step(self, task: Task) -> Step:
-        return NativeStep(self._definition.instantiate(task.plan.settings), task)
+        if self._class.renew():  # the options may be of the job's own types
+            self._options = travel.unpack(self._packed_options)
+        return NativeStep(Definition(self._class.job, self._options).instantiate(task.plan.settings), task)
 
 
 class NativeStep(Step):

@@ -12,6 +12,7 @@ import linecache
 import marshal
 import pickle
 import pkgutil
+import re
 import sys
 import sysconfig
 import threading
@@ -90,20 +91,31 @@ def importing_for(script: Path, py_files: Sequence[str]) -> AbstractContextManag
     return importing_from([script.resolve().parent, *folders])
 
 
-def pack(payload: Any, job: type | None, bundle: Bundle) -> bytes:
-    """Pickles the payload, with the job's own module by value, and ships the other modules that it needs."""
+def pack(payload: Any, job: type | None, bundle: Bundle, *, as_copy: bool = False) -> bytes:
+    """Pickles the payload, with the job's own module by value, and ships the other modules that it needs.
+
+    With `as_copy` the job's bases go by value too, and unpacking makes new classes even in this process.
+    """
     import cloudpickle
 
-    home = sys.modules.get(job.__module__) if job else None
-    by_value = [home] if home and _import_root(home) else []
+    classes = (job.__mro__ if as_copy else [job]) if job else []
+    homes = dict.fromkeys(sys.modules.get(each.__module__) for each in classes)
+    by_value = [home for home in homes if home and _import_root(home)]
     needs, pickled = _Needs(), io.BytesIO()
-    pickler = type("Pickler", (cloudpickle.Pickler,), {"persistent_id": needs.note})(pickled, protocol=5)
+    methods: dict[str, Any] = {"persistent_id": needs.note}
+    if as_copy:
+        methods["reducer_override"] = lambda self, item: _untracked(
+            item, cloudpickle.Pickler.reducer_override(self, item)
+        )
+    pickler = type("Pickler", (cloudpickle.Pickler,), methods)(pickled, protocol=5)
+    sent = {"__main__", *(module.__name__ for module in by_value)}
     with _lock:
         added = [m for m in by_value if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
         for module in added:
             cloudpickle.register_pickle_by_value(module)
         try:
             pickler.dump(payload)
+            pickler.dump([each for each in needs.classes if each.__module__ in sent])
         except (pickle.PicklingError, TypeError, AttributeError) as error:
             raise InvalidRequest(
                 f"the job uses something that cannot be sent to its tasks ({error}); "
@@ -112,14 +124,23 @@ def pack(payload: Any, job: type | None, bundle: Bundle) -> bytes:
         finally:
             for module in added:
                 cloudpickle.unregister_pickle_by_value(module)
-    for name in sorted(needs.modules - {"__main__", _JOB_MODULE, *(module.__name__ for module in by_value)}):
+    for name in sorted(needs.modules - {"__main__", _JOB_MODULE, job and job.__module__}):
         if root := _root_of(name):
             bundle.add_modules(root, [name])
     sources = {name: linecache.getlines(name) for name in needs.sources}
     return pickle.dumps((pickled.getvalue(), sources, sys.version_info[:2]))
 
 
-def unpack(packed: bytes) -> Any:
+def _untracked(item: object, reduced: Any) -> Any:
+    """Without the id by which cloudpickle would find the class again, and write over its methods."""
+    if not isinstance(item, type) or reduced is NotImplemented:
+        return reduced
+    make, arguments, *rest = reduced
+    kept = (None if isinstance(it, str) and re.fullmatch("[0-9a-f]{32}", it) else it for it in arguments)
+    return make, tuple(kept), *rest
+
+
+def unpack(packed: bytes, *, in_task: bool = True) -> Any:
     pickled, sources, version = pickle.loads(packed)
     if sources and version != sys.version_info[:2]:
         raise Incompatible(
@@ -129,9 +150,31 @@ def unpack(packed: bytes) -> Any:
     for name, lines in sources.items():
         # With no time stamp, an entry is never checked against the disk.
         linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
-    return type("Unpickler", (pickle.Unpickler,), {"persistent_load": staticmethod(marshal.loads)})(
-        io.BytesIO(pickled)
-    ).load()
+    methods = {"persistent_load": staticmethod(marshal.loads)}
+    unpickler = type("Unpickler", (pickle.Unpickler,), methods)(io.BytesIO(pickled))
+    payload, classes = unpickler.load(), unpickler.load()
+    if in_task:
+        _make_picklable(classes)
+    return payload
+
+
+def _make_picklable(classes: Sequence[type]) -> None:
+    """Pickle names an object's class by its module, and the one that these came from is not here."""
+    homeless = [each for each in classes if "<" not in each.__qualname__ and not _is_found(each)]
+    if homeless:
+        main = ModuleType("__main__")
+        vars(main).update(vars(sys.modules["__main__"]))
+        for each in homeless:
+            each.__module__ = "__main__"
+            setattr(main, each.__qualname__, each)
+        sys.modules["__main__"] = main
+
+
+def _is_found(item: type) -> bool:
+    found: object = sys.modules.get(item.__module__)
+    for name in item.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is item
 
 
 class _Needs:
@@ -140,6 +183,7 @@ class _Needs:
     def __init__(self) -> None:
         self.modules: set[str] = set()
         self.sources: set[str] = set()
+        self.classes: dict[type, None] = {}
 
     def note(self, item: object) -> bytes | None:
         """Sees every pickled object. It stores code itself, since cloudpickle drops its file's name."""
@@ -147,6 +191,8 @@ class _Needs:
             self.modules.add(item.__name__)
         elif isinstance(item, type | FunctionType):
             self.modules.add(item.__module__ or "__main__")
+            if isinstance(item, type):
+                self.classes[item] = None
         elif isinstance(item, CodeType):
             self.sources.add(item.co_filename)
             self.modules.update(_imports_in(item))

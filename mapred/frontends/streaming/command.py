@@ -54,7 +54,9 @@ class _HadoopFlags(click.Command):
 @click.option("-numReduceTasks", metavar="N", help="0 for a map-only job.  [default: 1]")
 @click.option("-partitioner", metavar="CLASS", help="KeyFieldBasedPartitioner or HashPartitioner.")
 @click.option(
-    "-inputformat", metavar="CLASS", help="TextInputFormat, KeyValueTextInputFormat, NLineInputFormat."
+    "-inputformat",
+    metavar="CLASS",
+    help="TextInputFormat, KeyValueTextInputFormat, NLineInputFormat; CombineTextInputFormat for small files.",
 )
 @click.option(
     "-files", "-file", "-cacheFile", "files", multiple=True, metavar="PATH,...", help="Files to ship."

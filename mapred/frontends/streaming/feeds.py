@@ -1,7 +1,8 @@
 """What each run of a mapper reads, under Hadoop's input formats.
 
 A task may hold many small files, where Hadoop starts a mapper for each. Mappers rely on that: they read the
-file's name from the environment once, or drop their first line. So here too each piece gets a run of its own.
+file's name from the environment once, or drop their first line. So here too each piece gets a run of its own,
+unless the job asks for CombineTextInputFormat, under which Hadoop too feeds many files to one mapper.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from mapred import formats
-from mapred.formats.blocks import Block, Joined, LineCutter
+from mapred.formats.blocks import Block, Joined, LineCutter, gather
 from mapred.formats.text import LineBatch
 from mapred.frontends.streaming.environment import TaskEnvironment
 from mapred.frontends.streaming.jobconf import InputFormat, JobConf
@@ -47,12 +48,18 @@ class Feeder:
         self._inputs = inputs
         self._conf = conf
         self._spec = inputs.task.plan.inputs[0].spec
-        self._cutter = LineCutter(self._spec, min(batch_bytes, block_bytes(inputs.task)))
+        self._batch_bytes = min(batch_bytes, block_bytes(inputs.task))
+        self._cutter = LineCutter(self._spec, self._batch_bytes)
 
     def feeds(self, environment: TaskEnvironment) -> Iterator[Feed]:
         """The environment describes each from when it is given until the next is asked for."""
-        if not self._inputs.task.spec.pieces:
+        pieces = self._inputs.task.spec.pieces
+        if not pieces:
             yield Feed("the empty input", iter(()))
+        elif self._conf.input_format is InputFormat.COMBINED_TEXT:
+            parts = (formats.Piece(source, piece.start, piece.end) for piece, source in self._inputs.files())
+            yield Feed(f"the files from {pieces[0].path} to {pieces[-1].path}", self._read_together(parts))
+            return
         for piece, source in self._inputs.files():
             environment.enter_piece(piece)
             part = formats.Piece(source, piece.start, piece.end)
@@ -65,6 +72,14 @@ class Feeder:
         for block in self._cutter.blocks(piece):
             batch = LineBatch(Joined([block], self._spec.encoding), self._spec.line_mode)
             yield Lines(self._as_records(batch.data, block), batch.place)
+
+    def _read_together(self, pieces: Iterator[formats.Piece]) -> Iterator[Lines]:
+        if not self._conf.ignores_input_key:
+            yield from chain.from_iterable(map(self._read, pieces))
+            return
+        for blocks in gather(chain.from_iterable(map(self._cutter.blocks, pieces)), self._batch_bytes):
+            batch = LineBatch(Joined(blocks, self._spec.encoding), self._spec.line_mode)
+            yield Lines(batch.data, batch.place)
 
     def _as_records(self, data: bytes, block: Block) -> bytes:
         """A record's key is the text before a separator, or else the line's offset in its file."""

@@ -17,7 +17,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import IO, cast
+from typing import IO, TextIO, cast
 
 from dfs.units import KIB, MIB, format_size
 from mapred.formats.options import max_record_bytes
@@ -49,7 +49,7 @@ def run_command(
     task: Task, words: Sequence[str], blocks: Iterable[Block], *, check: bool = True
 ) -> Iterator[bytes]:
     """The command's output in blocks of whole lines. With `check`, a non-zero exit fails the task."""
-    log = _Log(task)
+    log = StderrLog(task, sys.stderr)
     with _start(words) as process:
         try:
             yield from _whole_lines(task, words, _exchange(process, iter(blocks), log))
@@ -88,7 +88,9 @@ def _start(words: Sequence[str]) -> "subprocess.Popen[bytes]":
         raise GaveUp(f"cannot run {words[0]}: {error.strerror}; {hint}") from None
 
 
-def _exchange(process: "subprocess.Popen[bytes]", blocks: Iterator[Block], log: "_Log") -> Iterator[bytes]:
+def _exchange(
+    process: "subprocess.Popen[bytes]", blocks: Iterator[Block], log: "StderrLog"
+) -> Iterator[bytes]:
     """Feeds the command and gives its output as it comes, until it has closed stdout and stderr."""
     stdin, stdout, stderr = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
     for pipe in (stdin, stdout):
@@ -148,10 +150,11 @@ def _whole_lines(task: Task, words: Sequence[str], chunks: Iterable[bytes]) -> I
         yield bytes(held.removesuffix(b"\n") + b"\n")
 
 
-class _Log:
+class StderrLog:
     """A command's stderr: counters and status are taken out of it, and the rest goes to the task's log."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, rest: TextIO) -> None:
+        self._rest = rest
         self.tail = ""
         self._task = task
         self._unfinished = b""
@@ -168,7 +171,7 @@ class _Log:
         if statuses := [status for _, _, amount, status in reports if not amount]:
             self._task.set_status(_text(statuses[-1]).strip())
         text = _text(_REPORT.sub(b"", lines))
-        sys.stderr.write(text)
+        self._rest.write(text)
         self.tail = (self.tail + text)[-_TAIL_CHARACTERS:]
 
     def close(self) -> None:

@@ -32,6 +32,7 @@ class StreamingStep(Step):
         self._environment = environment
         self._conf = JobConf(job.settings)
         self._order = KeyOrder(self._conf, task.plan.steps[0])
+        self.combines = bool(job.combiner) or job.reducer == [AGGREGATE]
 
     def map(self, inputs: MapInput) -> Iterator[Pairs]:
         conf = self._conf

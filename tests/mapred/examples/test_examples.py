@@ -9,6 +9,7 @@ import pytest
 
 import mapred
 from mapred.examples.pagerank import rank_until_settled
+from mapred.task.loader import WrongUsage
 
 SMALL = {"split_size": "20KiB", "reducers": 3, "settings": {"rackwise.task.memory": "128KiB"}}
 
@@ -62,7 +63,7 @@ def test_ratings_counts_movies_per_user(tmp_path, header):
 
 def test_join_pairs_every_match(tmp_path):
     (tmp_path / "movies").write_text('id,title\n1,"Heat, 1995"\n2,Up\n2,Up again\n')
-    (tmp_path / "ratings").write_text("user,id,title\n7,2,4\n8,3,5\n9,1,3\n")
+    (tmp_path / "ratings").write_text("user,id,title\n7,2.0,4\n8,3,5\n9,1,3\n")
     assert mapred.run_inline("join", tmp_path / "movies", tmp_path / "ratings", on="id").pairs == [
         ("1", {"title": "Heat, 1995", "user": 9, "title_right": 3}),
         ("2", {"title": "Up", "user": 7, "title_right": 4}),
@@ -87,3 +88,8 @@ def test_pagerank_loops_until_it_equals_the_linear_solution(tmp_path):
     ranks = [float(line.split("\t")[1]) for line in Path(last, "part-00000").read_text().splitlines()]
     assert ranks == pytest.approx(exact, rel=1e-4)
     assert not last.endswith("round-1")
+
+
+def test_grep_refuses_a_bad_pattern_before_it_runs():
+    with pytest.raises(WrongUsage, match="missing \\)"):
+        mapred.run_inline("grep", lines=["a"], arguments=["--pattern", "("])

@@ -135,7 +135,7 @@ def test_stated_types_win():
         ("a,b\nx,1\ny,(7)\n", 3, "types", "b:string", ["y", "(7)"]),
         ("a,b\nx,1\ny,2\nTotal,3\n", 4, "skip_pattern", "^Total", ["y", 2]),
         ("a,b\nx,1\ny,2\nTotal,3\n", 4, "skip_pattern", "", ["Total", 3]),
-        ("a,b\n,kg\nx,1\ny,2\n", 2, "skip_pattern", "^,kg", ["y", 2]),
+        ("a,b,c\n,kg,\nx,1,3\ny,2,4\n", 2, "skip_pattern", "^,kg", ["y", 2, 4]),
         ("Page,1\n\nname,n\nx,1\ny,2\n", 3, "skip_rows", "2", ["y", 2]),
         ("Page,1\nname,n\nx,1\ny,2\nz,3\n", 2, "skip_rows", "1", ["z", 3]),
         ("Scores\n1,2\n3,4\n", 1, "skip_rows", "1", [3, 4]),
@@ -170,10 +170,39 @@ def test_an_unknown_column_is_refused_with_the_known_ones():
 
 
 def test_a_row_of_spaces_is_blank_whatever_shares_its_batch():
-    spec, sources = prepare(b"a,b\nx,y\n ,\t\n,\n", "csv")
+    spec, sources = prepare(b"a,b\nx,y\n ,\t\n,\n", "csv", header="true")
     assert_same_at_every_split(spec, sources, [{"a": "x", "b": "y"}])
 
 
 def test_a_file_of_cr_lines_with_one_lf_is_not_taken_for_a_bare_header():
     with pytest.raises(BadInput, match="end in CR"):
         records(b"a,b\rx,1\ry,2\n", "csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann,Oslo\nBo,Rome\n",
+        "apple\npear\n",
+        "Ann,Oslo\n",
+        "Ann,NA\nBo,2\nCy,x\n",
+        'Ann,Oslo\nBo,"Paris, TX"\n',
+    ],
+)
+def test_a_first_row_of_words_is_not_dropped_without_evidence(text):
+    with pytest.raises(BadInput, match=r"line 1 .*rackwise.input.header="):
+        records({"a": text.encode(), "b": text.encode()}, "csv")
+    assert len(records(text.encode(), "csv", header="false")) == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("name,day\nAnn,2024-01-31\n", {}),
+        ("name,mail\nAnn,ann@example.com\n", {}),
+        ('name,note\n"Ann",\n', {}),
+        ("Name,city\nAnn,Oslo\n", {"columns": "name"}),
+    ],
+)
+def test_a_header_over_words_is_known_by_its_columns_or_by_the_job(text, options):
+    assert [row["name"] for row in records(text.encode(), "csv", **options)] == ["Ann"]

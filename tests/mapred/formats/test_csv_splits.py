@@ -29,14 +29,14 @@ def as_records(table):
 @given(tables, st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]), st.booleans(), st.integers(1, 60))
 def test_every_record_belongs_to_exactly_one_split(table, quoting, has_last_newline, batch_bytes):
     data = as_csv(table, quoting=quoting)
-    spec, sources = prepare(data if has_last_newline else data[:-2], "csv")
+    spec, sources = prepare(data if has_last_newline else data[:-2], "csv", skip_header=not table)
     assert_same_at_every_split(spec, sources, as_records(table), batch_bytes)
 
 
 @settings(max_examples=60)
 @given(tables, st.integers(1, 30), st.integers(1, 6))
 def test_a_wrong_assumption_about_quotes_never_gives_a_wrong_result(table, split_bytes, look_back_bytes):
-    spec, sources = prepare(as_csv(table), "csv", max_quoted_size=str(look_back_bytes))
+    spec, sources = prepare(as_csv(table), "csv", not table, max_quoted_size=str(look_back_bytes))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(record_cutting, "_SUSPICIOUS_LOOK_BACK_BYTES", 0)
         try:

@@ -1,5 +1,6 @@
 """Code and files reach a task that can see nothing of the submitter's folder."""
 
+import contextlib
 import pickle
 import shutil
 import subprocess
@@ -137,3 +138,38 @@ def test_what_cannot_be_pickled_is_named(tmp_path):
 def test_a_shipped_file_cannot_leave_the_working_folder():
     with pytest.raises(InvalidRequest, match="outside"):
         loader.prepare(loader.JobRequest("wordcount", ["x"], files=[f"{__file__}#../up"]))
+
+
+NOTEBOOK = """
+    import collections, pickle, mapred
+    from mapred.task import loader
+    Word = collections.namedtuple("Word", "text length")
+    lines = 0
+
+    class Gathers(mapred.Job):
+        seen = collections.Counter()
+
+        def mapper(self, _, line):
+            global lines
+            lines += 1
+            self.seen.update(line.split())
+
+        def mapper_final(self):
+            for word, count in self.seen.items():
+                yield Word(word, len(word)), Word(count, lines)
+
+        def reducer(self, word, values):
+            yield word.text, [tuple(value) for value in values if isinstance(value, Word)]
+"""
+
+
+@pytest.mark.parametrize("job", ["'job.py'", "Gathers"])
+def test_each_task_gets_the_class_as_loaded_and_may_yield_the_modules_own_types(tmp_path, job):
+    driver = f"""
+    pickle.dump(loader.prepare(loader.JobRequest({job}, ["lines"])), open("submission", "wb"))
+    """
+    write(tmp_path, {"job.py": NOTEBOOK, "lines": "a b\na c\n"})
+    python(tmp_path, "-c", textwrap.dedent(NOTEBOOK + driver))
+    with contextlib.chdir(tmp_path):
+        pairs = run_submission(pickle.loads((tmp_path / "submission").read_bytes()), split_bytes=3).pairs
+    assert pairs == [("a", [(1, 1), (1, 1)]), ("b", [(1, 1)]), ("c", [(1, 1)])]

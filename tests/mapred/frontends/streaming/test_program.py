@@ -258,3 +258,12 @@ def test_settings_reach_the_plan():
 def test_what_would_change_the_result_is_refused_by_name(flags):
     with pytest.raises(InvalidRequest, match=flags[-1].rpartition("=")[2]):
         submission("-input", "x", *flags)
+
+
+def test_combined_input_feeds_many_files_to_one_mapper():
+    Path("in").mkdir()
+    for name, data in {"a": b"one\r\ntwo", "b": b"", "c": b"\xef\xbb\xbfthree\n"}.items():
+        Path("in", name).write_bytes(data)
+    flags = "-input", "in", "-mapper", "cat -n", "-reducer", "NONE", "-inputformat", "CombineTextInputFormat"
+    assert run(None, *flags, "-Dstream.map.input.ignoreKey=true")[0].split() == b"1 one 2 two 3 three".split()
+    assert run(None, *flags)[0].split() == b"1 0 one 2 5 two 3 3 three".split()
