@@ -14,10 +14,10 @@ import click
 from dfs.client import Client
 from dfs.commandline import report_failure
 from dfs.errors import InvalidRequest, RackwiseError, Unauthorized, Unavailable, path_error
+from dfs.limits import MAX_REPLICATION
 from dfs.proto.master_pb2 import FileStatus
 from dfs.settings import ClusterStopped, NoCluster
 from dfs.transfer.globs import expand
-from dfs.transfer.layout import MOST_COPIES
 from dfs.transfer.urls import filesystem_path
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class _Path(click.ParamType):  # type: ignore[type-arg]
 
 PATH = _Path()
 LOCAL_PATH = click.Path(readable=False, allow_dash=True)
-REPLICATION = click.IntRange(1, MOST_COPIES)
+REPLICATION = click.IntRange(1, MAX_REPLICATION)
 
 paths_argument = click.argument("arguments", metavar="PATH...", nargs=-1, required=True, type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -70,7 +70,7 @@ def chown(owner: str, arguments: tuple[str, ...], recursive: bool) -> None:
     """
     user, _, group = owner.partition(":")
     with Failures() as failures:
-        _set(failures, arguments, pb.Attributes(owner=user or None, group=group or None), recursive)
+        _set(failures, arguments, pb.Attributes(owner=_word(user), group=_word(group)), recursive)
 
 
 @click.command()
@@ -83,7 +83,14 @@ def chgrp(group: str, arguments: tuple[str, ...], recursive: bool) -> None:
     Example: dfs chgrp -R analysts /data
     """
     with Failures() as failures:
-        _set(failures, arguments, pb.Attributes(group=group or None), recursive)
+        _set(failures, arguments, pb.Attributes(group=_word(group)), recursive)
+
+
+def _word(name: str) -> str | None:
+    """An owner or a group is one column of `ls`."""
+    if " " in name or not name.isprintable():
+        raise click.UsageError(f"An owner or a group is one word, not {name!r}.")
+    return name or None
 
 
 def _set(

@@ -12,10 +12,11 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from dfs import paths
 from dfs.errors import InvalidRequest, path_error
 from dfs.gateway.call import Body, Call, reachable_path
+from dfs.limits import MAX_REPLICATION
 from dfs.proto import master_pb2 as pb
 from dfs.transfer.append import append_stream
 from dfs.transfer.checksum import ALGORITHM, file_checksum
-from dfs.transfer.layout import MOST_COPIES, pieces_of
+from dfs.transfer.layout import pieces_of
 from dfs.transfer.put import check_replaceable, put_stream
 from dfs.transfer.urls import home_folder
 
@@ -134,7 +135,7 @@ def open_file(call: Call) -> Response:
 
 
 def create(call: Call) -> Response:
-    overwrite, replication = call.flag("overwrite"), call.number("replication", 1, MOST_COPIES)
+    overwrite, replication = call.flag("overwrite"), call.number("replication", 1, MAX_REPLICATION)
     attributes = _new_attributes(call)
     if redirection := call.redirect():
         check_replaceable(call.client.namespace.stat_many([call.path])[0], False, overwrite)
@@ -199,7 +200,7 @@ def delete(call: Call) -> Response:
 
 
 def set_replication(call: Call) -> Response:
-    replication = call.number("replication", 1, MOST_COPIES) or call.client.admin.status().replication
+    replication = call.number("replication", 1, MAX_REPLICATION) or call.client.admin.status().replication
     (existing,) = call.client.namespace.stat_many([call.path], sealed_only=True)
     if existing is None or existing.is_folder:
         return _boolean(False)

@@ -345,18 +345,20 @@ class Concatenate(_message.Message):
     def __init__(self, path: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Rename(_message.Message):
-    __slots__ = ("source", "target", "overwrite", "skip_trash", "parents")
+    __slots__ = ("source", "target", "overwrite", "skip_trash", "parents", "merge")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     TARGET_FIELD_NUMBER: _ClassVar[int]
     OVERWRITE_FIELD_NUMBER: _ClassVar[int]
     SKIP_TRASH_FIELD_NUMBER: _ClassVar[int]
     PARENTS_FIELD_NUMBER: _ClassVar[int]
+    MERGE_FIELD_NUMBER: _ClassVar[int]
     source: str
     target: str
     overwrite: bool
     skip_trash: bool
     parents: bool
-    def __init__(self, source: _Optional[str] = ..., target: _Optional[str] = ..., overwrite: _Optional[bool] = ..., skip_trash: _Optional[bool] = ..., parents: _Optional[bool] = ...) -> None: ...
+    merge: bool
+    def __init__(self, source: _Optional[str] = ..., target: _Optional[str] = ..., overwrite: _Optional[bool] = ..., skip_trash: _Optional[bool] = ..., parents: _Optional[bool] = ..., merge: _Optional[bool] = ...) -> None: ...
 
 class Remove(_message.Message):
     __slots__ = ("path", "recursive", "skip_trash", "missing_ok")

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from dfs.client import Client
 from dfs.proto.master_pb2 import Replica
 
-MOST_COPIES = 16
-"""The master refuses more; front ends say so before any data moves."""
-
 
 @dataclass(frozen=True)
 class Piece:

@@ -1,7 +1,7 @@
 """Local files, trees and streams into the filesystem.
 
 A tree is built in a hold's hidden folder and appears by one rename, so a client that dies leaves nothing.
-Put onto an existing folder, it is checked and uploaded whole before the first of its files is moved in.
+If a folder is there already, the master merges the two in that same operation.
 """
 
 import errno
@@ -156,7 +156,8 @@ def _upload(
 def _put_tree(client: Client, source: Path, target: str, options: PutOptions, meter: Meter | None) -> None:
     entries = list(scan(source))
     files = [entry for entry in entries if not entry.is_folder]
-    moves = _plan_moves(client.namespace, entries, target, options.overwrite)
+    target = paths.normalize(target)
+    _check_room(client.namespace, entries, target, options.overwrite)
     if meter:
         meter.expect(sum(file.status.st_size for file in files))
     with client.hold() as hold:
@@ -170,37 +171,20 @@ def _put_tree(client: Client, source: Path, target: str, options: PutOptions, me
             for file in files
         )
         _upload(client, new_files, False, options.replication, meter)
-        renames = (
-            pb.Rename(
-                source=paths.normalize(f"{staged}/{relative}"),
-                target=paths.normalize(f"{target}/{relative}"),
-                overwrite=replaces,
-                parents=True,
-            )
-            for relative, replaces in moves
+        rename = pb.Rename(
+            source=staged, target=target, overwrite=options.overwrite, parents=True, merge=True
         )
-        for batch in in_batches(pb.Mutation(rename=rename) for rename in renames):
-            # An expired hold would have taken some of the staged files with it.
-            client.namespace.commit([pb.Mutation(keep_hold=hold.keeping()), *batch])
+        # An expired hold would have taken some of the staged files with it.
+        client.namespace.commit([pb.Mutation(keep_hold=hold.keeping()), pb.Mutation(rename=rename)])
 
 
-def _plan_moves(
-    namespace: Namespace, entries: Sequence[LocalEntry], target: str, overwrite: bool
-) -> list[tuple[str, bool]]:
-    """The fewest renames that bring a staged tree to `target`, and whether each replaces a file."""
+def _check_room(namespace: Namespace, entries: Sequence[LocalEntry], target: str, overwrite: bool) -> None:
+    """Refuse before the upload what the master would refuse after it."""
     targets = [paths.join(target, entry.relative) for entry in entries]
     for path in targets:
         paths.check(path)
     (top,) = namespace.stat_many([target], sealed_only=True)
     check_replaceable(top, True, overwrite)
-    if top is None:
-        return [("", False)]
-    moves = []
-    merged = {target}
-    for entry, path, existing in zip(entries, targets, namespace.stat_many(targets), strict=True):
-        check_replaceable(existing, entry.is_folder, overwrite)
-        if existing and existing.is_folder:
-            merged.add(path)
-        elif paths.parent(path) in merged:
-            moves.append((entry.relative, existing is not None))
-    return moves
+    if top:
+        for entry, existing in zip(entries, namespace.stat_many(targets, sealed_only=True), strict=True):
+            check_replaceable(existing, entry.is_folder, overwrite)

@@ -38,9 +38,9 @@ def filesystem_path(text: str) -> str:
             f"{scheme}: addresses are not in this filesystem; `dfs sync` copies to and from them"
         )
     if host:
-        raise InvalidRequest(
-            f"{text} names the host {host!r}; ours have three slashes, as in dfs://{path or '/'}"
-        )
+        # Hadoop's addresses do have hosts. In one of ours, the usual slip is a missing slash.
+        meant = f"/{host}{path}" if scheme.lower() == "dfs" and ":" not in host else path or "/"
+        raise InvalidRequest(f"{text} names the host {host!r}; ours have three slashes, as in dfs://{meant}")
     return paths.normalize(path)
 
 

@@ -4,13 +4,13 @@ import errno
 
 from dfs import paths
 from dfs.errors import Conflict, InvalidRequest, path_error
+from dfs.limits import MAX_REPLICATION
 from dfs.master.state.chunks import Chunks
 from dfs.master.state.store import Transaction
 from dfs.master.state.tree import Entry, Tree, entry_key
 from dfs.proto.master_pb2 import Attributes, Extent
 from dfs.proto.store_pb2 import Inode, Operation
 
-MAX_REPLICATION = 16
 _MAX_TAG_BYTES = 64
 _MAX_OWNER_CHARACTERS = 255
 _MAX_MODE = 0o7777

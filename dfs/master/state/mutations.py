@@ -8,6 +8,7 @@ from dfs import paths
 from dfs.errors import Conflict, InvalidRequest, path_error
 from dfs.master.state import holds, trash
 from dfs.master.state.edit import Edit, upload_gone
+from dfs.master.state.tree import Entry
 from dfs.proto import master_pb2 as pb
 from dfs.proto.store_pb2 import Inode
 
@@ -89,10 +90,20 @@ def _rename(edit: Edit, change: pb.Rename) -> None:
         return
     if source.inode.is_folder and paths.is_within(target, source.path):
         raise path_error(errno.EINVAL, target, f"Cannot move {source.path} into itself")
-    if change.overwrite and paths.is_within(source.path, target):
+    if (change.overwrite or change.merge) and paths.covers(target, source.path):
         raise path_error(errno.EINVAL, target, f"Cannot replace a folder with {source.path}, which it holds")
     if paths.is_within(target, source.path):
         raise path_error(errno.ENOTDIR, source.path)
+    _move(edit, source, target, change)
+
+
+def _move(edit: Edit, source: Entry, target: str, change: pb.Rename) -> None:
+    present = edit.tree.find(target) if change.merge and source.inode.is_folder else None
+    if present and present.inode.is_folder:
+        for child in list(edit.tree.children(source)):
+            _move(edit, child, _checked(paths.join(target, paths.name(child.path))), change)
+        trash.discard(edit, edit.tree.require(source.path), skip_trash=True)
+        return
     trash.unlink(edit, source)
     _install(
         edit,

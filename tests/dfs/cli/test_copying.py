@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import json
 import os
@@ -7,7 +8,9 @@ import subprocess
 
 import pytest
 
+from dfs.progress import Meter
 from dfs.transfer.get import get
+from dfs.transfer.put import put
 from tests.commands import installed, run
 from tests.dfs.shared_cluster import AWKWARD_NAMES, CHUNK_BYTES, make_tree, noise, read_tree, running_dfs
 from tests.waiting import wait_until
@@ -248,3 +251,28 @@ def test_a_closed_terminal_ends_a_put_that_then_leaves_nothing(cluster, fs, here
         assert (put.wait(), put.stderr.read().count(b"Traceback")) == (128 + signal.SIGHUP, 0)
     assert fs.ls(here) == []
     assert set(cluster.client.namespace.holds()) <= holds
+
+
+@pytest.mark.parametrize("last", ["a folder", "nothing"])
+def test_a_merge_of_more_files_than_a_batch_holds_is_all_or_nothing(cluster, fs, here, tmp_path, last):
+    contents = {f"sub/{number:04}": b"" for number in range(2100)} | {"log": b"new", "z": b""}
+    fs.pipe(f"{here}/sub/kept", b"kept")
+    with fs.appender(f"{here}/log") as log:
+        log.append(b"old")
+
+    class Racing(Meter):
+        def expect(self, amount):
+            """Called between the checks and the upload."""
+            if last == "a folder":
+                fs.mkdir(f"{here}/z")
+
+    with pytest.raises(IsADirectoryError) if last == "a folder" else contextlib.nullcontext():
+        put(cluster.client, make_tree(tmp_path, contents), here, overwrite=True, meter=Racing("", None, True))
+    expected = (1, b"old") if last == "a folder" else (2101, b"new")
+    assert (cluster.client.namespace.stat(f"{here}/sub").children, fs.cat(f"{here}/log")) == expected
+    assert fs.cat(f"{here}/sub/kept") == b"kept"
+
+
+def test_a_tree_is_merged_into_the_root(cluster, fs, here, tmp_path):
+    put(cluster.client, make_tree(tmp_path, {f"{here[1:]}/a": b"a"}), "/", overwrite=True)
+    assert fs.cat(f"{here}/a") == b"a"

@@ -56,6 +56,7 @@ def test_other_hosts_are_refused_and_relative_paths_are_at_home(fs, here):
     assert printed.stdout == "note"
     host, pattern, folder = printed.stderr.splitlines()
     assert "names the host 'namenode:8020'" in host
+    assert "dfs:///data/a" in dfs("cat", "dfs://data/a", status=1).stderr
     assert "Nothing matches" in pattern
     assert "Is a folder" in folder
 
@@ -137,6 +138,7 @@ def test_folders_empty_files_and_attributes(fs, here):
     fs.pipe(f"{here}/z/full", b"full")
     dfs("-touchz", f"{here}/z/full", f"{here}/z/empty", status=1)
     dfs("chmod", "-R", "g+w,o-rX", f"{here}/z")
+    dfs("chown", "two words", f"{here}/z/full", status=2)
     dfs("chown", "ada:analysts", f"{here}/z/full")
     dfs("setrep", "-w", 2, f"{here}/z/full")
     fields = ["size", "mode", "owner", "group", "replication"]
