@@ -43,14 +43,22 @@ def up(**flags: Any) -> None:
         if "uplink" in shape:
             shape["uplink"] = parse_rate(shape["uplink"])
         if not cluster.exists:
-            Shape(**shape)
+            _check_writable(Shape(**shape))
     except InvalidRequest as error:
         raise click.UsageError(str(error)) from None
     cluster.up(**shape)
     topology = cluster.topology
-    click.echo(
-        f"The cluster is up: {len(topology.nodes)} nodes on {len(topology.racks)} racks, in {cluster.home}"
-    )
+    nodes, racks = _count(len(topology.nodes), "node"), _count(len(topology.racks), "rack")
+    click.echo(f"The cluster is up: {nodes} on {racks}, in {cluster.home}")
+
+
+def _check_writable(shape: Shape) -> None:
+    if shape.racks * shape.nodes_per_rack == 1 and shape.replication > 1:
+        raise InvalidRequest("one node holds one copy, so no write could succeed; add --replication 1")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 @click.command(epilog="Example: cluster down")
