@@ -2,16 +2,17 @@
 
 import codecs
 import errno
+import io
 import os
 import shutil
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from dfs import paths
-from dfs.client import Client
+from dfs.client import Client, Reader
 from dfs.errors import InvalidRequest, path_error
 from dfs.progress import Progress
 from dfs.transfer.get import get
@@ -76,9 +77,10 @@ class Stream:
         write, flush = (self._stream.write, self._stream.flush) if self._stream else _stdout()
         files = [file for file in filesystem.namespace.walk_located(published) if not file.status.is_folder]
         parts = [file for file in files if paths.parent(file.status.path) == published and file.status.length]
-        for index, part in enumerate(parts):
-            blocks = filesystem.open(part).blocks()
-            for block in _without_first_line(blocks) if index and self._has_headers else blocks:
+        readers = list(map(filesystem.open, parts))
+        header_bytes = _shared_header_bytes(readers) if self._has_headers and len(readers) > 1 else 0
+        for index, reader in enumerate(readers):
+            for block in reader.blocks(header_bytes if index else 0):
                 write(block)
         flush()
         folders = {paths.parent(file.status.path) for file in files} - {published}
@@ -106,8 +108,17 @@ def _stdout() -> tuple[Callable[[memoryview], object], Callable[[], None]]:
     return lambda block: sys.stdout.write(decode(block)), sys.stdout.flush
 
 
-def _without_first_line(blocks: Iterator[memoryview]) -> Iterator[memoryview]:
-    for block in blocks:
-        if end := bytes(block).find(b"\n") + 1:
-            yield block[end:]
-            yield from blocks
+def _shared_header_bytes(parts: Sequence[Reader]) -> int:
+    """The length of the header that each CSV part begins with."""
+    header = b""
+    for line in (line for block in parts[0].blocks() for line in io.BytesIO(block)):
+        header += line
+        # A name in quotes may hold a newline.
+        if header.endswith(b"\n") and header.count(b'"') % 2 == 0:
+            break
+    if any(part.read(0, len(header)) != header for part in parts[1:]):
+        raise InvalidRequest(
+            "the parts of the output have different columns, so they cannot be joined on stdout; "
+            "fix the columns with -D rackwise.output.columns=A,B, or name a folder with -o"
+        )
+    return len(header)

@@ -222,6 +222,8 @@ class Dispatcher:
                 self._start(instruction)
             case instructions.Record():
                 self.jobs[instruction.job].record(instruction.entry)
+            case instructions.RecordCounts():
+                self.jobs[instruction.job].record_counts(instruction.counts)
             case instructions.Kill():
                 if instruction.attempt in self._running:
                     self._abandon(instruction.attempt, "killed")

@@ -107,9 +107,9 @@ class Driver:
         for attempt, name in _files_of(chore.inputs, intermediate=True):
             record.inputs.add(stored=job.folder.output_of(attempt, name), shown=f"step {chore.step}: {name}")
         step_input = self._step_input(record)
-        files = step_input.for_splitting(plan, chore.step)
         # The user's size is about their own input, and says nothing of what later steps read.
         split_bytes = (plan.split_bytes if chore.step == 0 else 0) or self._chunk_bytes
+        files = step_input.for_splitting(plan, chore.step, split_bytes)
         cut_bytes = sum(extent.length_bytes for file in files if file.splittable for extent in file.extents)
         if cut_bytes // split_bytes > MAX_MAPS:
             raise InvalidRequest(f"the input would make over {MAX_MAPS:,} maps; give a larger --split-size")

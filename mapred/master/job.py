@@ -14,11 +14,11 @@ from mapred.limits import Limits
 from mapred.master.journal import Journal
 from mapred.master.ledger import Ledger, now_ms, task_of
 from mapred.master.step_input import StepInput, recorded_split
-from mapred.master.totals import add_figures, counters_of
+from mapred.master.totals import add_counts, add_figures, counters_of
 from mapred.master.verdicts import Judge, digest_of, task_name
 from mapred.proto import jobs_pb2 as pb
 from mapred.proto import task_pb2
-from mapred.scheduler import JobStatus, Locality, Phase, TaskId, Winner, events
+from mapred.scheduler import AttemptCounts, JobStatus, Locality, Phase, TaskId, Winner, events
 from mapred.scheduler.instructions import PlanMaps, PlanReduces, ReportSkew, Start
 from mapred.task.ranges import hot_keys
 
@@ -118,8 +118,16 @@ class Job:
     def record_loser(self, attempt: pb.Attempt) -> None:
         self.journal.add(pb.JournalEntry(attempt=pb.AttemptRecord(attempt=attempt)))
 
+    def record_counts(self, counts: AttemptCounts) -> None:
+        entry = pb.JournalEntry(counts=self.ledger.earlier)
+        add_counts(entry.counts, counts)
+        self.journal.add(entry)
+
     def replay(self, entry: pb.JournalEntry) -> events.JournalEntry | None:
         """The reverse of `record`. A MapStage comes back without its input."""
+        if entry.HasField("counts"):
+            self.ledger.earlier = entry.counts
+            return None
         if entry.HasField("maps"):
             splits = [recorded_split(split) for split in entry.maps.splits]
             return events.MapsPlanned(self.id, entry.maps.step, splits, MapStage(entry.maps))

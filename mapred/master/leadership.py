@@ -6,6 +6,7 @@ replaced is refused, however long it was paused.
 
 import contextlib
 import logging
+import threading
 import time
 from collections.abc import Callable
 from typing import NoReturn
@@ -24,6 +25,9 @@ _CONTESTED_TTL_S = 3.0
 # With no standby to hurry for, renewing often would only keep the disk busy.
 _UNCONTESTED_TTL_S = 300.0
 _STANDBY_S = 0.5
+# A leader that is cut off from the filesystem cannot learn that it was replaced, and would keep its workers.
+# Counted rather than timed, and enough for the filesystem to change its own leader.
+_MAX_MISSED_RENEWALS = 15
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +50,24 @@ def _lead(storage: Storage, ttl_s: float, service: JobMasterService, on_leading:
     leader = service.leader = Leader(storage)
     log.info("leading, with lease %d", storage.lease.number)
     on_leading()
-    with contextlib.suppress(Fenced):
-        while not storage.deposed.wait(ttl_s / 3):
-            storage.persistently(lambda: storage.client.leases.renew(storage.lease, ttl_s))
-    log.warning("another job master has taken the lead")
+    keep_lease(storage, ttl_s)
+    log.warning("another job master has taken the lead, or the filesystem is out of reach")
     service.leader = None
     leader.dispatcher.close()
+
+
+def keep_lease(storage: Storage, ttl_s: float) -> None:
+    """Returns once the lease is lost, or has long gone without renewal."""
+    missed = 0
+
+    def renew() -> None:
+        nonlocal missed
+        with contextlib.suppress(Fenced):
+            while not storage.deposed.wait(ttl_s / 3):
+                storage.persistently(lambda: storage.client.leases.renew(storage.lease, ttl_s))
+                missed = 0
+
+    threading.Thread(target=renew, name="lease", daemon=True).start()
+    while missed < _MAX_MISSED_RENEWALS and not storage.deposed.wait(ttl_s / 3):
+        missed += 1
+    storage.deposed.set()

@@ -78,9 +78,6 @@ class Ledger:
     def restore(self, attempt: pb.Attempt) -> None:
         self.attempts[attempt.id] = attempt
         self._starts[task_of(attempt)] += 1
-        self.earlier.failed += attempt.outcome == "failed"
-        self.earlier.lost += attempt.outcome == "lost"
-        self.earlier.backup += attempt.backup
         self._account(attempt)
 
     def in_order(self) -> list[pb.Attempt]:

@@ -1,8 +1,8 @@
 """The files that one step reads, and what a map is told about its share of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from dfs.proto.master_pb2 import ChunkLocation, Extent
+from dfs.proto.master_pb2 import ChunkLocation
 from dfs.units import KIB
 from mapred.formats import can_split
 from mapred.pinned import ExtentIndex, PinnedFile
@@ -14,6 +14,8 @@ from mapred.scheduler import InputExtent, InputFile, Piece, Place, Split
 _MARGIN_BYTES = 64 * KIB
 _SMALL_FILE_BYTES = 256 * KIB
 _RANGE_BYTES = 512 * KIB
+_NEIGHBOURS_BYTES = 128 * KIB
+_MAX_NEIGHBOURS = 100
 
 
 class StepInput:
@@ -21,19 +23,24 @@ class StepInput:
         self._files = list(files)
         self._indexes: dict[int, ExtentIndex] = {}
 
-    def for_splitting(self, plan: JobPlan, step: int) -> list[InputFile]:
+    def for_splitting(self, plan: JobPlan, step: int, split_bytes: int) -> list[InputFile]:
         places: dict[int, tuple[Place, ...]] = {}
-        inputs = list(plan.inputs)
+
+        def places_of(file: PinnedFile, chunk_id: int) -> tuple[Place, ...]:
+            if chunk_id not in places:
+                places[chunk_id] = tuple(
+                    Place(each.node, each.rack) for each in file.chunks[chunk_id].replicas
+                )
+            return places[chunk_id]
+
         described = []
-        for file in self._files:
-            extents = []
-            for extent in file.extents:
-                chunk_id = extent.chunk_id
-                if chunk_id not in places:
-                    replicas = file.chunks[chunk_id].replicas
-                    places[chunk_id] = tuple(Place(replica.node, replica.rack) for replica in replicas)
-                extents.append(InputExtent(extent.length, places[chunk_id]))
-            its_input = inputs[file.input]
+        for file, sizes_bytes in _neighbours(self._files, min(_NEIGHBOURS_BYTES, split_bytes // 16)):
+            extents = [InputExtent(each.length, places_of(file, each.chunk_id)) for each in file.extents]
+            if len(sizes_bytes) > 1:
+                together = InputExtent(sum(sizes_bytes), extents[0].replicas)
+                described.append(InputFile([together], False, sizes_bytes))
+                continue
+            its_input = plan.inputs[file.input]
             splittable = step > 0 or (not its_input.whole_files and can_split(its_input.spec, file.shown))
             described.append(InputFile(extents, splittable))
         return described
@@ -43,23 +50,27 @@ class StepInput:
         chunks: dict[int, ChunkLocation] = {}
         small_files: list[list[int]] = []
         add_piece = assignment.spec.pieces.add
+        last = [-1, 0, 0]
         for piece in pieces:
             index, start, end = piece
-            file = self._files[index]
-            added = add_piece(
-                path=file.shown, input=file.input, start=start, end=end, file_bytes=file.size_bytes
-            )
-            extents = file.extents
-            if end - start == file.size_bytes <= _SMALL_FILE_BYTES:
-                _add_extents(small_files, extents)
-            else:
+            shown, its_input, _, _, size_bytes, extents, located = self._files[index]
+            added = add_piece()
+            added.path, added.input, added.end, added.file_bytes = shown, its_input, end, size_bytes
+            if not end - start == size_bytes <= _SMALL_FILE_BYTES:
                 locator = self._locator(piece)
-                added.locator, extents = locator.SerializeToString(), locator.extents
+                added.start, added.locator = start, locator.SerializeToString()
+                chunks.update((each.chunk_id, located[each.chunk_id]) for each in locator.extents)
+                continue
+            # Files that were uploaded together lie side by side, and become one range: chunk, start and end.
             for extent in extents:
-                chunks[extent.chunk_id] = file.chunks[extent.chunk_id]
+                chunk_id, offset = extent.chunk_id, extent.offset
+                if chunk_id != last[0] or offset != last[2] or offset - last[1] >= _RANGE_BYTES:
+                    small_files.append(last := [chunk_id, offset, offset])
+                    chunks[chunk_id] = located[chunk_id]
+                last[2] += extent.length
         assignment.chunks.extend(chunks.values())
-        for chunk_id, offset, length in small_files:
-            assignment.small_files.add(chunk_id=chunk_id, offset=offset, length=length)
+        for chunk_id, start, end in small_files:
+            assignment.small_files.add(chunk_id=chunk_id, offset=start, length=end - start)
 
     def _locator(self, piece: Piece) -> pb.Locator:
         file = self._files[piece.file]
@@ -76,15 +87,26 @@ class StepInput:
         )
 
 
-def _add_extents(ranges: list[list[int]], extents: Iterable[Extent]) -> None:
-    """Files that were uploaded together lie side by side, and become one range: chunk, offset and length."""
-    for extent in extents:
-        chunk_id, offset = extent.chunk_id, extent.offset
-        last = ranges[-1] if ranges else None
-        if last and last[0] == chunk_id and last[1] + last[2] == offset and last[2] < _RANGE_BYTES:
-            last[2] += extent.length
-        else:
-            ranges.append([chunk_id, offset, extent.length])
+def _neighbours(files: Iterable[PinnedFile], most_bytes: int) -> Iterator[tuple[PinnedFile, list[int]]]:
+    """Consecutive files that lie in one chunk, as the first and the sizes of all. Any other file is alone."""
+    first, first_chunk_id, room_bytes = None, None, 0
+    sizes_bytes: list[int] = []
+    for file in files:
+        chunk_id = file.extents[0].chunk_id if len(file.extents) == 1 else None
+        room_bytes -= file.size_bytes
+        if (
+            chunk_id is None
+            or chunk_id != first_chunk_id
+            or room_bytes < 0
+            or len(sizes_bytes) == _MAX_NEIGHBOURS
+        ):
+            if first:
+                yield first, sizes_bytes
+            first, first_chunk_id, sizes_bytes = file, chunk_id, []
+            room_bytes = most_bytes - file.size_bytes
+        sizes_bytes.append(file.size_bytes)
+    if first:
+        yield first, sizes_bytes
 
 
 def split_record(split: Split) -> pb.SplitRecord:

@@ -5,7 +5,7 @@ apart by the group's name.
 """
 
 from mapred.proto import jobs_pb2 as pb
-from mapred.scheduler import JobStatus, Locality
+from mapred.scheduler import AttemptCounts, JobStatus, Locality
 from mapred.scheduler.facts import Counters
 
 _BYTES_READ = "bytes_read"
@@ -36,7 +36,12 @@ def add_figures(status: pb.JobStatus, figures: JobStatus) -> None:
             status.counters.add(step=int(step), group=group, name=name, value=str(value))
     for tier in Locality:
         setattr(status.locality, tier.value, figures.locality[tier])
-    status.attempts.failed += figures.attempts.failed
-    status.attempts.lost += figures.attempts.lost
-    status.attempts.backup += figures.attempts.backup
-    status.attempts.recovered = figures.attempts.recovered
+    add_counts(status.attempts, figures.attempts)
+
+
+def add_counts(total: pb.AttemptCounts, counts: AttemptCounts) -> None:
+    """Adds this leader's counts to those of earlier ones."""
+    total.failed += counts.failed
+    total.lost += counts.lost
+    total.backup += counts.backup
+    total.recovered = counts.recovered

@@ -385,6 +385,16 @@ class ReadRun(_message.Message):
     length: int
     def __init__(self, job: _Optional[str] = ..., step: _Optional[int] = ..., attempt: _Optional[int] = ..., offset: _Optional[int] = ..., length: _Optional[int] = ...) -> None: ...
 
+class ReadSmallRuns(_message.Message):
+    __slots__ = ("job", "step", "attempts")
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    job: str
+    step: int
+    attempts: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, job: _Optional[str] = ..., step: _Optional[int] = ..., attempts: _Optional[_Iterable[int]] = ...) -> None: ...
+
 class RelayCall(_message.Message):
     __slots__ = ("method", "timeout_s")
     METHOD_FIELD_NUMBER: _ClassVar[int]
@@ -394,12 +404,14 @@ class RelayCall(_message.Message):
     def __init__(self, method: _Optional[str] = ..., timeout_s: _Optional[float] = ...) -> None: ...
 
 class WorkerRequest(_message.Message):
-    __slots__ = ("read_run", "relay")
+    __slots__ = ("read_run", "relay", "read_small_runs")
     READ_RUN_FIELD_NUMBER: _ClassVar[int]
     RELAY_FIELD_NUMBER: _ClassVar[int]
+    READ_SMALL_RUNS_FIELD_NUMBER: _ClassVar[int]
     read_run: ReadRun
     relay: RelayCall
-    def __init__(self, read_run: _Optional[_Union[ReadRun, _Mapping]] = ..., relay: _Optional[_Union[RelayCall, _Mapping]] = ...) -> None: ...
+    read_small_runs: ReadSmallRuns
+    def __init__(self, read_run: _Optional[_Union[ReadRun, _Mapping]] = ..., relay: _Optional[_Union[RelayCall, _Mapping]] = ..., read_small_runs: _Optional[_Union[ReadSmallRuns, _Mapping]] = ...) -> None: ...
 
 class SplitRecord(_message.Message):
     __slots__ = ("pieces", "nodes", "racks")
@@ -440,13 +452,15 @@ class AttemptRecord(_message.Message):
     def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., end: _Optional[_Union[AttemptEnd, _Mapping]] = ...) -> None: ...
 
 class JournalEntry(_message.Message):
-    __slots__ = ("accepted", "maps", "reduces", "attempt")
+    __slots__ = ("accepted", "maps", "reduces", "attempt", "counts")
     ACCEPTED_FIELD_NUMBER: _ClassVar[int]
     MAPS_FIELD_NUMBER: _ClassVar[int]
     REDUCES_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    COUNTS_FIELD_NUMBER: _ClassVar[int]
     accepted: JobSpec
     maps: MapsRecord
     reduces: ReducesRecord
     attempt: AttemptRecord
-    def __init__(self, accepted: _Optional[_Union[JobSpec, _Mapping]] = ..., maps: _Optional[_Union[MapsRecord, _Mapping]] = ..., reduces: _Optional[_Union[ReducesRecord, _Mapping]] = ..., attempt: _Optional[_Union[AttemptRecord, _Mapping]] = ...) -> None: ...
+    counts: AttemptCounts
+    def __init__(self, accepted: _Optional[_Union[JobSpec, _Mapping]] = ..., maps: _Optional[_Union[MapsRecord, _Mapping]] = ..., reduces: _Optional[_Union[ReducesRecord, _Mapping]] = ..., attempt: _Optional[_Union[AttemptRecord, _Mapping]] = ..., counts: _Optional[_Union[AttemptCounts, _Mapping]] = ...) -> None: ...

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mapred.scheduler.events import JournalEntry
-from mapred.scheduler.facts import JobStatus, Locality, TaskId, Winner
+from mapred.scheduler.facts import AttemptCounts, JobStatus, Locality, TaskId, Winner
 from mapred.scheduler.splits import Split
 
 
@@ -33,6 +33,7 @@ class PlanReduces:
 class Start:
     """Run an attempt. A map has a `split`; a reduce has the `runs` of every map, in input order (J4).
 
+    A worker may be given more than it has slots for, and then runs them in order.
     `runs` is the same object for each reduce until a map runs again, so what is made from it can be cached.
     """
 
@@ -61,6 +62,14 @@ class Record:
 
     job: str
     entry: JournalEntry
+
+
+@dataclass(frozen=True, slots=True)
+class RecordCounts:
+    """The job's counts of attempts have changed. They start from zero in each scheduler."""
+
+    job: str
+    counts: AttemptCounts
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,5 +112,14 @@ class JobFailed:
 
 
 Instruction = (
-    PlanMaps | PlanReduces | Start | Kill | Record | DropRuns | ReportSkew | JobSucceeded | JobFailed
+    PlanMaps
+    | PlanReduces
+    | Start
+    | Kill
+    | Record
+    | RecordCounts
+    | DropRuns
+    | ReportSkew
+    | JobSucceeded
+    | JobFailed
 )

@@ -17,7 +17,7 @@ from dataclasses import replace
 from mapred.scheduler.attempts import Attempts
 from mapred.scheduler.events import JobAdded, JournalEntry, MapsPlanned, ReducesPlanned
 from mapred.scheduler.facts import AttemptCounts, JobStatus, Locality, Phase, PhaseStatus, TaskId, Winner
-from mapred.scheduler.instructions import DropRuns, PlanMaps, PlanReduces
+from mapred.scheduler.instructions import DropRuns, PlanMaps, PlanReduces, RecordCounts
 from mapred.scheduler.locality import SMALL_SPLIT_BYTES
 from mapred.scheduler.stage import Stage
 from mapred.scheduler.tasks import Task, TaskState
@@ -57,6 +57,7 @@ class Job:
         self.rejoin_by_s: float | None = None
         self._attempts = attempts
         self._totals = Totals()
+        self._reported_count = 0
         self._finished_phases: list[PhaseStatus] = []
         self._asked_for: tuple[int, Phase] | None = None
         # By worker: the maps whose latest run it has, or had when it was last seen.
@@ -91,6 +92,12 @@ class Job:
         return JobStatus(
             phases, dict(self._totals.counters), dict(self._totals.locality), replace(self.counts)
         )
+
+    def report_counts(self) -> None:
+        count = self.counts.failed + self.counts.lost + self.counts.backup
+        if count != self._reported_count:
+            self._reported_count = count
+            self._attempts.outbox.append(RecordCounts(self.id, replace(self.counts)))
 
     def expects(self, plan: MapsPlanned | ReducesPlanned) -> bool:
         if isinstance(plan, MapsPlanned):

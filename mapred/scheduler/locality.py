@@ -103,6 +103,12 @@ class TaskQueue:
         """The next task to start and its worker, given that some slot is free."""
         return self._pick_retry() or self._pick_local() or self._pick_stranded() or self._pick_overdue(now_s)
 
+    def like(self, task: Task, worker: Worker) -> Iterator[Task]:
+        """Tasks that are as near to the worker as this one is."""
+        if worker.name in task.nodes:
+            return iter(self._on_node.get(worker.name, ()))
+        return iter(self._on_rack.get(worker.rack, ()) if worker.rack in task.racks else self._fresh)
+
     def deadlines_s(self) -> tuple[float, ...]:
         """When the rack, and then any place, becomes good enough."""
         if self._passed_over_s is None:

@@ -2,6 +2,9 @@
 
 Slots go one at a time to the job that has the fewest tasks running, so a small job gets the next slots that
 come free. A job that would rather wait for a better place lets the next job have the slot.
+
+While only one job wants slots, its tiny maps go out in batches, which the worker runs as its slots allow. If
+one of them turns out to be slow, those behind it are taken back.
 """
 
 import heapq
@@ -15,6 +18,7 @@ from mapred.scheduler.instructions import Instruction, JobFailed, JobSucceeded, 
 from mapred.scheduler.job import Job
 from mapred.scheduler.splits import InputFile
 from mapred.scheduler.stage import Stage
+from mapred.scheduler.stragglers import MIN_DELAY_S
 from mapred.scheduler.tasks import Attempt, Task, TaskState
 from mapred.scheduler.validation import validate
 from mapred.scheduler.workers import Worker
@@ -69,9 +73,12 @@ class Scheduler:
         """`now_s` never goes back."""
         if isinstance(event, events.AttemptProgressed):
             # By far the commonest event. It frees no slot, and matters only at the next review.
-            if attempt := self._attempts.running.get(event.attempt):
+            attempt = self._attempts.running.get(event.attempt)
+            if attempt:
                 attempt.note_progress(event, now_s)
-            return []
+            if not attempt or len(attempt.batch) == 1 or now_s - attempt.started_s < MIN_DELAY_S:
+                return []
+            self._recall_followers(attempt)
         self._now_s = now_s
         self._apply(event)
         self._expire()
@@ -79,6 +86,8 @@ class Scheduler:
         # After the hand-out, which may give a stage its only running task and so make a review due.
         if self._review():
             self._hand_out_slots()
+        for job in self._jobs.values():
+            job.report_counts()
         instructions, self._attempts.outbox = self._attempts.outbox, []
         return instructions
 
@@ -150,6 +159,15 @@ class Scheduler:
         source.fetch_failures += 1
         if max(attempt.task.fetch_failures, source.fetch_failures) >= MAX_FETCH_FAILURES:
             self._fail(job, attempt, MAX_FETCH_FAILURES, event.error)
+
+    def _recall_followers(self, slow: Attempt) -> None:
+        stage = self._jobs[slow.task.id.job].stage_of(slow.task.id)
+        # The last first, or the worker would start each as the one before it is killed.
+        for number in reversed(range(slow.id + 1, slow.batch.stop)):
+            if follower := self._attempts.running.get(number):
+                self._attempts.kill(follower)
+                stage.requeue_if_abandoned(follower.task)
+        slow.batch = range(1)
 
     def _blame_worker(self, attempt: Attempt) -> None:
         attempt.task.failed_on |= {attempt.worker}
@@ -224,16 +242,21 @@ class Scheduler:
         self._pool.freed.clear()
         self._pool.changed.clear()
         heapq.heapify(contenders)
+        is_alone = len(contenders) == 1
         while contenders and self._pool.free:
             share, age, job, stage = heapq.heappop(contenders)
             if assignment := stage.pick(self._now_s):
-                self._start(job, stage, *assignment)
+                first = self._start(job, stage, *assignment)
+                if is_alone and (followers := stage.followers(*assignment)):
+                    batch = [first, *(self._start(job, stage, task, assignment[1]) for task in followers)]
+                    for attempt in batch:
+                        attempt.batch = range(first.id, first.id + len(batch))
                 heapq.heappush(contenders, (share + 1, age, job, stage))
 
-    def _start(self, job: Job, stage: Stage, task: Task, worker: Worker) -> None:
+    def _start(self, job: Job, stage: Stage, task: Task, worker: Worker) -> Attempt:
         if task.state is TaskState.RUNNING:
             job.counts.backup += 1
         else:
             stage.move(task, TaskState.RUNNING)
         runs = job.maps.winners if job.maps and stage is job.reduces else ()
-        self._attempts.start(task, worker, stage.plan, runs, self._now_s)
+        return self._attempts.start(task, worker, stage.plan, runs, self._now_s)

@@ -7,6 +7,7 @@ which records belong to a range is the input format's business.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -35,6 +36,8 @@ class InputExtent(NamedTuple):
 class InputFile(NamedTuple):
     extents: Sequence[InputExtent]
     splittable: bool = True
+    # Given, it stands for several small files of these sizes, which are then planned at the cost of one.
+    sizes_bytes: Sequence[int] = ()
 
 
 class Piece(NamedTuple):
@@ -59,9 +62,9 @@ class Split:
 
 
 class _Part(NamedTuple):
-    """A piece that is cut no further, and where its bytes are."""
+    """Pieces that are parted no further, and where their bytes are."""
 
-    piece: Piece
+    pieces: Sequence[Piece]
     extents: Sequence[InputExtent]
 
 
@@ -72,21 +75,25 @@ def plan_splits(files: Sequence[InputFile], slots: int, max_split_bytes: int = 6
     """
     total_bytes = sum(extent.length_bytes for file in files for extent in file.extents)
     target_bytes = min(max_split_bytes, max(MIN_SPLIT_BYTES, -(-total_bytes // max(1, slots))))
-    parts = (part for index, file in enumerate(files) for part in _cut(index, file, target_bytes))
+    indexes = accumulate((len(file.sizes_bytes) or 1 for file in files), initial=0)
+    parts = chain.from_iterable(map(_cut, indexes, files, repeat(target_bytes)))
     return [_join(group) for group in _pack(parts, target_bytes)]
 
 
 def _cut(index: int, file: InputFile, target_bytes: int) -> Iterator[_Part]:
+    if sizes_bytes := file.sizes_bytes:
+        yield _Part([Piece(number, 0, size) for number, size in enumerate(sizes_bytes, index)], file.extents)
+        return
     size_bytes = sum(map(_LENGTH, file.extents))
     if not file.splittable or not size_bytes or (size_bytes <= target_bytes and len(file.extents) == 1):
-        yield _Part(Piece(index, 0, size_bytes), file.extents)
+        yield _Part([Piece(index, 0, size_bytes)], file.extents)
         return
     offset = 0
     for length_bytes, replicas in file.extents:
         count = -(-length_bytes // target_bytes)
         for number in range(count):
             start, end = length_bytes * number // count, length_bytes * (number + 1) // count
-            yield _Part(Piece(index, offset + start, offset + end), [InputExtent(end - start, replicas)])
+            yield _Part([Piece(index, offset + start, offset + end)], [InputExtent(end - start, replicas)])
         offset += length_bytes
 
 
@@ -95,11 +102,11 @@ def _pack(parts: Iterable[_Part], target_bytes: int) -> Iterator[list[_Part]]:
     group_bytes = 0
     holders: frozenset[Place] = frozenset()
     for part in parts:
-        size_bytes = part.piece.end - part.piece.start
+        size_bytes = sum(map(_LENGTH, part.extents))
         places = frozenset().union(*map(_REPLICAS, part.extents))
         too_large = group_bytes + size_bytes > target_bytes
         elsewhere = group_bytes >= WORTH_LOCALITY_BYTES and holders.isdisjoint(places)
-        too_many = bool(group) and part.piece.file - group[0].piece.file >= MAX_SPLIT_PIECES
+        too_many = bool(group) and part.pieces[-1].file - group[0].pieces[0].file >= MAX_SPLIT_PIECES
         if too_many or (group_bytes and size_bytes and (too_large or elsewhere)):
             yield group
             group, group_bytes = [], 0
@@ -113,11 +120,11 @@ def _pack(parts: Iterable[_Part], target_bytes: int) -> Iterator[list[_Part]]:
 
 def _join(parts: Sequence[_Part]) -> Split:
     pieces: list[Piece] = []
-    for piece, _ in parts:
-        if pieces and pieces[-1].file == piece.file:
-            pieces[-1] = pieces[-1]._replace(end=piece.end)
+    for more, _ in parts:
+        if pieces and pieces[-1].file == more[0].file:
+            pieces[-1] = pieces[-1]._replace(end=more[0].end)
         else:
-            pieces.append(piece)
+            pieces += more
     return _place(pieces, (extent for part in parts for extent in part.extents))
 
 

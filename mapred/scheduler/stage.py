@@ -1,7 +1,9 @@
 """The maps, or the reduces, of one step: the state of each task, and which to start next."""
 
+from itertools import islice, takewhile
 from typing import Any
 
+from dfs.units import KIB
 from mapred.scheduler.attempts import Attempts
 from mapred.scheduler.facts import Phase, PhaseStatus, Winner
 from mapred.scheduler.instructions import ReportSkew
@@ -9,6 +11,11 @@ from mapred.scheduler.locality import Assignment, TaskQueue, choose_delay_s
 from mapred.scheduler.stragglers import MAX_ATTEMPTS_AT_ONCE, Pace, time_left_s
 from mapred.scheduler.tasks import Attempt, Task, TaskState
 from mapred.scheduler.workers import Worker
+
+# A tiny map takes less time than the messages about it, so a slot gets several at once.
+MAX_BATCH_TASKS = 32
+BATCH_S = 0.5
+TINY_SPLIT_BYTES = 64 * KIB
 
 
 class Stage:
@@ -73,6 +80,15 @@ class Stage:
     def pick(self, now_s: float) -> Assignment | None:
         return self.queue.pick(now_s) if self.queue else self._pick_backup(now_s)
 
+    def followers(self, task: Task, worker: Worker) -> list[Task]:
+        """Tasks to queue on the worker behind this one, which has just started. Fewer as the queue drains."""
+        if not (self.pace.known and _is_tiny(task)) or task.failed_on:
+            return []
+        count = min(MAX_BATCH_TASKS, len(self.queue) // (2 * self._attempts.pool.slots))
+        if count * self.pace.typical_s > BATCH_S:
+            count = int(BATCH_S / self.pace.typical_s)
+        return list(takewhile(_is_tiny, islice(self.queue.like(task, worker), max(count - 1, 0))))
+
     def review(self, now_s: float, backups: bool) -> None:
         """Find the stragglers, and report the skewed."""
         self._next_review_s = now_s + self.pace.review_interval_s
@@ -122,3 +138,7 @@ class Stage:
         return self._attempts.pool.nearest(
             task, lambda worker: not (worker.slow or worker.strikes or worker.name in unfit)
         )
+
+
+def _is_tiny(task: Task) -> bool:
+    return task.split is not None and task.size_bytes <= TINY_SPLIT_BYTES

@@ -38,7 +38,7 @@ class Pace:
         return max(MIN_REVIEW_INTERVAL_S, self.typical_s / REVIEWS_PER_TASK)
 
     def record(self, attempt: Attempt, now_s: float) -> None:
-        insort(self._durations_s, now_s - attempt.started_s)
+        insort(self._durations_s, (now_s - attempt.started_s) / len(attempt.batch))
         self.typical_s = self._durations_s[len(self._durations_s) // 2]
         if self._sizes_known or attempt.task.size_bytes:
             insort(self._sizes_bytes, attempt.task.size_bytes)

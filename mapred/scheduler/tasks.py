@@ -51,6 +51,8 @@ class Attempt:
     advanced_s: float  # when `fraction` last grew
     fraction: float = 0.0
     fetched: bool = False
+    # The attempts that went to the worker together with this one, to run one after another.
+    batch: range = range(1)
 
     def note_progress(self, event: AttemptProgressed, now_s: float) -> None:
         fraction = min(1.0, event.fraction)

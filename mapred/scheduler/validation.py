@@ -30,7 +30,8 @@ def _validate_pool(pool: WorkerPool) -> None:
     assert pool.usable.keys() == pool.live.keys() - pool.avoided_until_s.keys(), "an avoided worker is in use"
     assert len(pool.avoided_until_s) <= len(pool.live) // 2, "too many workers are avoided"
     for name, worker in pool.live.items():
-        assert len(worker.attempts) <= worker.slots, f"{name} runs more attempts than it has slots"
+        leaders = {each.batch.start or each.id for each in worker.attempts.values()}
+        assert len(leaders) <= worker.slots, f"{name} has more attempts or batches than slots"
         is_free = name in pool.usable and len(worker.attempts) < worker.slots
         assert (name in pool.free) == is_free, f"{name} is wrongly listed as free or busy"
 

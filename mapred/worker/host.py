@@ -10,7 +10,7 @@ from pathlib import Path
 from google.protobuf.message import Message
 
 from dfs.client import Client, ReducedDurability
-from dfs.errors import Corrupt, path_error
+from dfs.errors import path_error
 from dfs.net.bulk import ConnectionPool
 from dfs.net.caller import Reply
 from dfs.proto.wire_pb2 import Empty
@@ -18,13 +18,13 @@ from dfs.reserve import Claimant
 from dfs.units import MIB, format_size
 from mapred.layout import JobFolder
 from mapred.proto import jobs_pb2 as pb
-from mapred.proto.task_pb2 import Run, TaskResult
+from mapred.proto.task_pb2 import TaskResult
 from mapred.task.host import Sink
+from mapred.worker.fetching import RunFetcher
 from mapred.worker.node import Node
 from mapred.worker.sources import PieceSources
 from mapred.worker.vitals import Vitals
 
-_FETCH_BYTES = 64 * MIB
 _CHECK_ROOM_EVERY_BYTES = 16 * MIB
 
 
@@ -115,6 +115,7 @@ class AttemptHost:
         self._scratch: Path | None = None
         self._read_before = self._bytes_read()
         self.open_input = PieceSources(services.filesystem, assignment).open
+        self.read_run = RunFetcher(services.node, services.pool, assignment.spec).read
         self.report_progress = services.vitals.beat
         self.mark_fetched = services.vitals.mark_fetched
         self.mark_record = services.vitals.mark_record
@@ -133,13 +134,6 @@ class AttemptHost:
     def create_run(self) -> Sink:
         return _RunFile(self._node, self._node.run_path(self._spec.job_id, self._spec.step, self._attempt))
 
-    def read_run(self, run: Run, offset: int, length_bytes: int) -> bytearray:
-        buffer = bytearray(length_bytes)
-        read = self._read_local_run if run.node == self._node.name else self._read_remote_run
-        for start in range(0, length_bytes, _FETCH_BYTES):
-            read(run, offset + start, memoryview(buffer)[start : start + _FETCH_BYTES])
-        return buffer
-
     def finish(self, result: TaskResult) -> pb.AttemptEnd:
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)
@@ -153,25 +147,3 @@ class AttemptHost:
     def _bytes_read(self) -> tuple[int, int, int]:
         counts = self._services.filesystem.bytes_read
         return counts.node, counts.rack, counts.remote
-
-    def _read_local_run(self, run: Run, offset: int, buffer: memoryview) -> None:
-        path = self._node.run_path(self._spec.job_id, self._spec.step, int(run.name))
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            if os.preadv(descriptor, [buffer], offset) < len(buffer):
-                raise Corrupt(f"{path} is shorter than it was written")
-        finally:
-            os.close(descriptor)
-
-    def _read_remote_run(self, run: Run, offset: int, buffer: memoryview) -> None:
-        read = pb.ReadRun(
-            job=self._spec.job_id,
-            step=self._spec.step,
-            attempt=int(run.name),
-            offset=offset,
-            length=len(buffer),
-        )
-        with self._services.pool.connection(run.address) as connection:
-            connection.send(pb.WorkerRequest(read_run=read))
-            connection.receive(Empty)
-            connection.read_into(buffer)

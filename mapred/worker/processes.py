@@ -26,7 +26,6 @@ class TaskProcess:
         ours, theirs = socket.socketpair()
         self.channel: Connection[object, object] = Connection(ours.detach())
         self.log_descriptor, log_writer = os.pipe()
-        os.set_blocking(self.log_descriptor, False)
         page = os.memfd_create("vitals")
         self.vitals = Vitals(page)
         self.vitals.reset()
@@ -52,10 +51,9 @@ class TaskProcess:
 
     def read_log(self) -> bytes | None:
         """What is waiting; None if there never will be more."""
-        try:
-            return os.read(self.log_descriptor, 1024 * KIB) or None
-        except BlockingIOError:
+        if not _is_readable(self.log_descriptor, 0):
             return b""
+        return os.read(self.log_descriptor, 1024 * KIB) or None
 
     def memory_bytes(self) -> int:
         """Of the process and all that it has started, without what it maps from files."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
-from dfs.errors import Unavailable
+from dfs.errors import RackwiseError, Unavailable
 from dfs.net.rpc import RpcClient
 from mapred.mailbox import HEARTBEAT_S, Mailbox
 from mapred.proto import jobs_pb2 as pb
@@ -13,6 +13,7 @@ from mapred.worker.worker import Worker
 
 _FIRST_PAUSE_S = 0.02
 _LONGEST_PAUSE_S = 0.5
+_REFUSED_PAUSE_S = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,10 @@ def _run_session(master: RpcClient, worker: Worker, on_registered: Callable[[], 
     except Unavailable as error:
         if registered:
             log.warning("lost the job master: %s", error)
+    except RackwiseError as error:
+        # Such as a master of another version, which may yet be replaced.
+        log.error("cannot work for the job master: %s", error)
+        time.sleep(_REFUSED_PAUSE_S)
     finally:
         updates.close()
         worker.end_session()

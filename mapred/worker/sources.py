@@ -5,9 +5,13 @@ from functools import cached_property
 
 from dfs.client import Client, Reader
 from dfs.errors import RackwiseError
+from dfs.units import KIB
 from mapred.formats import MemorySource, Source
 from mapred.proto import jobs_pb2 as pb
 from mapred.proto.task_pb2 import Piece
+
+# When so little is left around a piece, one read serves both the piece and the end of its last record.
+_READ_AHEAD_BYTES = 16 * KIB
 
 
 class StoredSource:
@@ -19,12 +23,18 @@ class StoredSource:
         self._filesystem = filesystem
         self._locator = locator
         self._near = near
+        self._tail = b""
 
     def read(self, offset: int, length: int) -> bytes:
         start = offset - self._locator.extents_offset
-        if start >= 0 and start + length <= self._near.length:
+        left_bytes = self._near.length - start
+        if start < 0 or length > left_bytes:
+            return self._whole.read(self._locator.stored_offset + offset, length)
+        if left_bytes > _READ_AHEAD_BYTES:
             return self._near.read(start, length)
-        return self._whole.read(self._locator.stored_offset + offset, length)
+        if left_bytes > len(self._tail):
+            self._tail = self._near.read(start)
+        return self._tail[len(self._tail) - left_bytes :][:length]
 
     @cached_property
     def _whole(self) -> Reader:

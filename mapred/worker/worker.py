@@ -40,6 +40,8 @@ class Worker:
         self._lock = threading.Lock()
         self._jobs: dict[str, _Job] = {}
         self._running: dict[int, _Attempt] = {}
+        self._waiting: dict[int, Work] = {}
+        self._unreported: list[pb.AttemptUpdate] = []
         self._idle: list[Runner] = []
         self._report: Callable[[pb.AttemptUpdate], None] = lambda _: None
         self._janitor = ThreadPoolExecutor(1, thread_name_prefix="janitor")
@@ -62,6 +64,8 @@ class Worker:
         """The master has given up on the attempts, or is gone. Finished runs stay, for it or the next one."""
         with self._lock:
             self.registered = False
+            self._waiting.clear()
+            self._unreported.clear()
             for attempt in list(self._running):
                 self._kill(attempt)
 
@@ -73,7 +77,7 @@ class Worker:
         with self._lock:
             match order.WhichOneof("kind"):
                 case "start":
-                    self._start(order.start)
+                    self._queue(order.start)
                 case "kill":
                     self._kill(order.kill)
                 case "open_job":
@@ -84,13 +88,23 @@ class Worker:
                     self._drop_runs(order.drop_runs.job, order.drop_runs.step)
                 case "close_job":
                     self._close(order.close_job)
+            self._fill_slots()
+            if not self._running:
+                self._send_reports()
 
-    def _start(self, assignment: pb.Assignment) -> None:
+    def _queue(self, assignment: pb.Assignment) -> None:
         spec = assignment.spec
-        job = self._jobs[spec.job_id]
-        runner = self._idle_runner(job) or self._new_runner(job)
-        self._running[assignment.attempt] = _Attempt(runner, job, spec.step)
-        runner.give(Work(assignment, job.run_list if spec.phase == REDUCE else b""))
+        runs = self._jobs[spec.job_id].run_list if spec.phase == REDUCE else b""
+        self._waiting[assignment.attempt] = Work(assignment, runs)
+
+    def _fill_slots(self) -> None:
+        while self._waiting and len(self._running) < self._slots:
+            number = next(iter(self._waiting))
+            work = self._waiting.pop(number)
+            job = self._jobs[work.assignment.spec.job_id]
+            runner = self._idle_runner(job) or self._new_runner(job)
+            self._running[number] = _Attempt(runner, job, work.assignment.spec.step)
+            runner.give(work)
 
     def _idle_runner(self, job: _Job) -> Runner | None:
         for runner in [runner for runner in reversed(self._idle) if runner.job is job.opened]:
@@ -113,6 +127,10 @@ class Worker:
             attempt = self._running.get(update.attempt)
             if attempt is None:
                 return
+            self._unreported.append(update)
+            # A batch's successes go out together: with its last, or with a slow one's report of progress.
+            if not (self._waiting and update.HasField("end")) or update.end.result.HasField("error"):
+                self._send_reports()
             if update.HasField("end"):
                 del self._running[update.attempt]
                 if update.end.result.HasField("error"):
@@ -121,9 +139,15 @@ class Worker:
                     self._idle.append(attempt.runner)
                     if update.end.result.HasField("run"):
                         attempt.job.held_runs[update.attempt] = attempt.step
+                self._fill_slots()
+
+    def _send_reports(self) -> None:
+        for update in self._unreported:
             self._report(update)
+        self._unreported.clear()
 
     def _kill(self, number: int) -> None:
+        self._waiting.pop(number, None)
         if attempt := self._running.pop(number, None):
             attempt.runner.stop()
             self._discard(number, attempt)
@@ -146,6 +170,9 @@ class Worker:
         if job is None:
             return
         self._running = {number: each for number, each in self._running.items() if each.job is not job}
+        self._waiting = {
+            n: work for n, work in self._waiting.items() if work.assignment.spec.job_id != job_id
+        }
         self._idle = [runner for runner in self._idle if runner.job is not job.opened]
         for runner in job.runners:
             runner.stop()

@@ -60,8 +60,8 @@ class Chunks:
             self._edited[chunk_id] = chunk
         return chunk
 
-    def refer(self, chunk_id: int, replication: int) -> None:
-        self.edit(chunk_id).references[replication] += 1
+    def refer(self, chunk_id: int, replication: int, count: int = 1) -> None:
+        self.edit(chunk_id).references[replication] += count
 
     def unrefer(self, chunk_id: int, replication: int) -> None:
         references = self.edit(chunk_id).references

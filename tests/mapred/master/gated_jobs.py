@@ -24,6 +24,7 @@ class Gated(mapred.Job):
                 return
             except FileNotFoundError:
                 continue
+        self.set_status(f"at {point}")
         (gate / f"{point}.waiting.{os.getpid()}").touch()
         while (gate / point).exists():
             time.sleep(0.02)
@@ -59,6 +60,19 @@ class Sort(Gated):
         self.increment_counter("output", "lines", len(lines))
         yield None, lines
         self.stop_at("reduce")
+
+
+class StopsMidway(WordCount):
+    """Crashes the first time that it meets one line, and hangs the first time at another."""
+
+    def mapper(self, _, line):
+        if line in ("100", "250") and not (met := Path(self.options.gate, line)).exists():
+            met.touch()
+            if line == "100":
+                os._exit(1)
+            self.set_status("stopped")
+            time.sleep(3600)
+        yield from super().mapper(_, line)
 
 
 class Scatter(Gated):

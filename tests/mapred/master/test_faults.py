@@ -15,6 +15,7 @@ from mapred.client import JobClient, JobFailed
 from mapred.layout import JobFolder
 from mapred.master import journal
 from mapred.master.leadership import LEASE_NAME
+from mapred.proto.jobs_pb2 import JournalEntry
 from tests.mapred.master.gate import (
     COUNTS,
     LINES,
@@ -28,7 +29,6 @@ from tests.mapred.master.gate import (
 )
 from tests.waiting import wait_until
 
-both_jobs = pytest.mark.parametrize("name", ["WordCount", "Sort"])
 NO_BACKUPS = {"settings": {"rackwise.backups": "off"}}
 
 
@@ -44,46 +44,102 @@ def gate(cluster, tmp_path):
     yield Gate(cluster, tmp_path)
     cluster.up()
     cluster.wait_healthy()
+    master = JobClient(cluster.settings)
+    for status in master.jobs():
+        if status.state == "running":
+            master.job(status.id).kill()
     wait_until(lambda: not leftovers(cluster))
 
 
+@pytest.fixture
+def gates(cluster, gate, tmp_path_factory):
+    """One fault hits both jobs."""
+    return {"WordCount": gate, "Sort": Gate(cluster, tmp_path_factory.mktemp("sort"))}
+
+
+def hold_both(gates, point, passing, **options):
+    return {
+        name: gate.submit_and_hold(name, point, passing=passing, **options) for name, gate in gates.items()
+    }
+
+
+def open_both(gates, point):
+    for gate in gates.values():
+        gate.open(point)
+
+
 def journalled(cluster, job):
-    return len(journal.decode(cluster.client.open(JobFolder(job.id).journal).read()))
+    stored = journal.decode(cluster.client.open(JobFolder(job.id).journal).read())
+    return list(map(JournalEntry.FromString, stored))
 
 
-def a_running(job, phase):
-    return attempts(job, phase, "running")[0]
+def journalled_winners(cluster, job):
+    return sum(entry.attempt.HasField("end") for entry in journalled(cluster, job))
 
 
-@both_jobs
-@pytest.mark.parametrize(("point", "passing"), [("map", 3), ("shuffle", 0), ("reduce", 1)])
-def test_losing_a_rack_changes_neither_output_nor_counters(cluster, gate, name, point, passing):
-    job = gate.submit_and_hold(name, point, passing=passing, **NO_BACKUPS)
-    finished_reduces = attempts(job, "reduce", "succeeded")
-    cluster.kill(a_running(job, "map" if point == "map" else "reduce").rack)
-    gate.open(point)
-
-    status = gate.check(name, job)
-    assert status.attempts["lost"] > 0
-    assert status.attempts["failed"] == 0
-    assert [note for note in status.notes if note.startswith("a file of the job got 2 of 3 copies")]
-    assert "ReducedDurability" not in job.logs()
-    for finished in finished_reduces:
-        assert [
-            each.id for each in job.attempts() if (each.phase, each.task) == ("reduce", finished.task)
-        ] == [finished.id]
+def node_needed_by(jobs):
+    """One that runs tasks of each job, or at least holds its runs."""
+    needed = [
+        [each for each in job.attempts() if each.outcome == "running" or each.phase == "map"] for job in jobs
+    ]
+    shared = set.intersection(*({each.node for each in its} for its in needed))
+    return max(shared, key=lambda node: sum(a.node == node and not a.ended_ms for its in needed for a in its))
 
 
-def test_a_paused_node_is_worked_around_and_its_late_attempts_do_not_count(cluster, gate, tmp_path_factory):
-    gates = {"WordCount": gate, "Sort": Gate(cluster, tmp_path_factory.mktemp("sort"))}
-    jobs = {name: each.submit_and_hold(name, "reduce", passing=0) for name, each in gates.items()}
+@pytest.mark.parametrize(("point", "passing"), [("map", 4), ("shuffle", 0), ("reduce", 1)])
+def test_losing_a_rack_changes_neither_output_nor_counters(cluster, gates, point, passing):
+    jobs = hold_both(gates, point, passing, **NO_BACKUPS)
+    finished = {name: attempts(job, "reduce", "succeeded") for name, job in jobs.items()}
+    cluster.kill(f"rack-{node_needed_by(jobs.values()).split('-')[1]}")
+    for job in jobs.values():
+        wait_until(lambda job=job: job.status().attempts["lost"])
+    open_both(gates, point)
+
+    for name, job in jobs.items():
+        status = gates[name].check(name, job)
+        assert status.attempts["failed"] == 0
+        assert [note for note in status.notes if note.startswith("a file of the job got 2 of 3 copies")]
+        assert "ReducedDurability" not in job.logs()
+        for done in finished[name]:
+            assert [a.id for a in job.attempts() if (a.phase, a.task) == ("reduce", done.task)] == [done.id]
+
+
+def test_a_reducer_that_has_fetched_outlives_the_nodes_of_its_runs(cluster, gate):
+    gate.close("reduce")
+    job = gate.submit("Sort", reducers=1, **NO_BACKUPS)
+    # The report that has its status also says that it has fetched.
+    (reducer,) = wait_until(
+        lambda: [a for a in attempts(job, "reduce", "running") if a.status == "at reduce"]
+    )
+    (other, *_) = {each.node for each in attempts(job, "map", "succeeded")} - {reducer.node}
+    cluster.kill(f"{other}.worker")
+    wait_until(lambda: job.status().attempts["lost"])
+    gate.open("reduce")
+
+    gate.check("Sort", job)
+    assert [each.id for each in job.attempts() if each.phase == "reduce"] == [reducer.id]
+
+
+def test_tiny_maps_in_batches_survive_a_crash_and_a_lost_worker(cluster, gate):
+    cluster.client.write("/tiny", b"".join(b"%03d\n" % number for number in range(300)))
+    job = gate.submit("StopsMidway", "/tiny", split_size=4, reducers=1, **NO_BACKUPS)
+    (stopped,) = wait_until(lambda: [a for a in attempts(job, "map", "running") if a.status == "stopped"])
+    cluster.kill(f"{stopped.node}.worker")
+
+    status = job.wait(60)
+    assert gate.result() == b"".join(b"%03d\t1\n" % number for number in range(300))
+    assert status.counters["input"] == {"lines": 300}
+    assert status.attempts["failed"] == 1 and status.attempts["lost"] > 0
+
+
+def test_a_paused_node_is_worked_around_and_its_late_attempts_do_not_count(cluster, gates):
+    jobs = hold_both(gates, "reduce", 0)
     (node, *_) = set.intersection(
         *({a.node for a in attempts(job, "reduce", "running")} for job in jobs.values())
     )
     cluster.pause(node)
     try:
-        for each in gates.values():
-            each.open("reduce")
+        open_both(gates, "reduce")
         for name, job in jobs.items():
             status = gates[name].check(name, job)
             assert status.attempts["backup"] + status.attempts["lost"] > 0
@@ -111,25 +167,35 @@ def test_a_straggler_is_backed_up_and_then_killed(gate):
     wait_until(lambda: not os.path.exists(f"/proc/{stuck}"))
 
 
-@both_jobs
 @pytest.mark.parametrize(("point", "passing"), [("map", 5), ("reduce", 1)])
-def test_a_restarted_job_master_keeps_the_finished_tasks(cluster, gate, name, point, passing):
-    job = gate.submit_and_hold(name, point, passing=passing, **NO_BACKUPS)
+def test_a_restarted_job_master_keeps_the_finished_tasks(cluster, gates, point, passing):
+    jobs = hold_both(gates, point, passing, **NO_BACKUPS)
     finished = passing if point == "map" else MAPS + passing
-    plans = 1 if point == "map" else 2
-    wait_until(lambda: journalled(cluster, job) == 1 + plans + finished)
+    wait_until(lambda: all(journalled_winners(cluster, job) == finished for job in jobs.values()))
     cluster.kill("mapred-master")
-    gate.open(point)
+    open_both(gates, point)
     cluster.start("mapred-master")
 
-    assert gate.check(name, job).attempts["recovered"] == finished
-    assert [each.outcome for each in job.attempts()] == ["succeeded"] * (MAPS + REDUCES)
+    for name, job in jobs.items():
+        assert gates[name].check(name, job).attempts["recovered"] == finished
+        assert [each.outcome for each in job.attempts()] == ["succeeded"] * (MAPS + REDUCES)
+
+
+def test_a_restarted_job_master_remembers_how_many_attempts_were_lost(cluster, gate):
+    job = gate.submit_and_hold("Sort", "shuffle", passing=0, **NO_BACKUPS)
+    cluster.kill(f"{node_needed_by([job])}.worker")
+    lost = wait_until(lambda: job.status().attempts["lost"])
+    wait_until(lambda: any(entry.counts.lost >= lost for entry in journalled(cluster, job)))
+    cluster.kill("mapred-master")
+    cluster.start("mapred-master")
+
+    assert wait_until(lambda: (status := job.status()).phases and status).attempts["lost"] >= lost
 
 
 def test_a_job_is_recovered_in_its_second_step(cluster, gate):
     gate.close("map")
     job = gate.submit("TwoSteps")
-    wait_until(lambda: gate.waiting("map") and journalled(cluster, job) == 1 + 3 + MAPS + REDUCES)
+    wait_until(lambda: gate.waiting("map") and any(entry.maps.step for entry in journalled(cluster, job)))
     cluster.kill("mapred-master")
     gate.open("map")
     cluster.start("mapred-master")
@@ -139,16 +205,16 @@ def test_a_job_is_recovered_in_its_second_step(cluster, gate):
     assert gate.result().decode() == "".join(f"{count}\t{words}\n" for count, words in expected)
 
 
-@both_jobs
-def test_a_job_rides_through_a_restart_of_the_filesystem_master(cluster, gate, name):
-    job = gate.submit_and_hold(name, "map", passing=3, **NO_BACKUPS)
+def test_a_job_rides_through_a_restart_of_the_filesystem_master(cluster, gates):
+    jobs = hold_both(gates, "map", 4, **NO_BACKUPS)
     cluster.kill("dfs-master")
-    gate.open("map")
+    open_both(gates, "map")
     # The reducers have begun, and cannot store their output.
-    assert job.wait_for("reduce").state == "running"
+    assert [job.wait_for("reduce").state for job in jobs.values()] == ["running"] * 2
     cluster.start("dfs-master")
 
-    assert gate.check(name, job).attempts["failed"] == 0
+    for name, job in jobs.items():
+        assert gates[name].check(name, job).attempts["failed"] == 0
 
 
 def test_a_job_survives_the_whole_cluster_going_down_and_history_does_too(cluster, gate):

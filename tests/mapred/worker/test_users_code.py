@@ -92,6 +92,7 @@ def test_a_passing_failure_is_retried_in_a_fresh_process(trial):
         ("leak_in_a_child", {"rackwise.task.memory_limit": "150MiB"}, ["more than 150.0 MiB"]),
         ("segfault", {}, ["signal 11 (Segmentation fault)", "in segfault"]),
         ("leave_children_and_crash", {}, ["Segmentation fault"]),
+        ("fill_the_disk", {}, ["node-0-0 is down to its reserve"]),
         ("exit", {}, ["called exit()"]),
         ("vanish", {}, ["exited with status 0", "last words"]),
     ],

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -60,6 +61,10 @@ class Unruly(mapred.Job):
     def fail_twice(self):
         if len(os.listdir(self.options.notes)) <= 2:
             raise ConnectionError("not yet")
+
+    def fill_the_disk(self):
+        usage = shutil.disk_usage(".")
+        shutil.disk_usage = lambda _: usage._replace(free=usage.total // 10_000)
 
     def flood(self):
         for number in range(20_000):
