@@ -5,12 +5,13 @@ That batch also makes a marker in the hold. So whoever comes later can tell that
 if the output has been moved or removed since. Gathering copies rather than moves, and so can start over.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from dfs.client.namespace import in_batches
 from dfs.proto.master_pb2 import Copy, CreateFile, MakeFolder, Mutation, Remove, Rename, Require
 from mapred.layout import SUCCESS_MARKER, JobFolder, check_output
 from mapred.master.storage import Storage
+from mapred.proto.formats_pb2 import PARQUET
 from mapred.proto.jobs_pb2 import JobSpec
 
 
@@ -18,12 +19,16 @@ def is_published(storage: Storage, job_id: str) -> bool:
     return storage.namespace.exists(JobFolder(job_id).published)
 
 
-def publish(storage: Storage, spec: JobSpec, files: Iterable[tuple[int, str]]) -> None:
+def publish(storage: Storage, spec: JobSpec, files: Sequence[tuple[int, str]]) -> None:
     """`files` are attempts and the names of their files. Safe to repeat."""
     if is_published(storage, spec.id):
         return
     folder = JobFolder(spec.id)
     replaced_id = check_output(storage.namespace, spec.output, spec.overwrite)
+    if spec.plan.output.format == PARQUET:
+        from mapred.master.parquet_parts import unify_parquet_parts  # loads pyarrow
+
+        unify_parquet_parts(storage, spec, files)
     gathering = [Mutation(remove=Remove(path=folder.assembly, recursive=True, missing_ok=True))]
     for attempt, name in files:
         copy = Copy(source=folder.output_of(attempt, name), target=f"{folder.assembly}/{name}", parents=True)
