@@ -3,15 +3,15 @@
 import errno
 import itertools
 import json
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import anyio.to_thread
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
 from dfs import paths
 from dfs.errors import InvalidRequest, path_error
 from dfs.gateway.call import Body, Call, reachable_path
+from dfs.gateway.download import Download
 from dfs.limits import MAX_REPLICATION
 from dfs.proto import master_pb2 as pb
 from dfs.transfer.append import append_stream
@@ -21,7 +21,6 @@ from dfs.transfer.put import check_replaceable, put_stream
 from dfs.transfer.urls import home_folder
 
 _LISTED_AT_ONCE = 1000
-_BLOCKS_AT_ONCE = 4
 # The end of the year 9998: Python's dates hold it in every time zone.
 _LATEST_MS = 253_370_764_799_999
 
@@ -127,11 +126,7 @@ def open_file(call: Call) -> Response:
     if redirection := call.redirect():
         reader.read(offset, min(length, 1))
         return redirection
-    blocks = reader.blocks(offset, length)
-    headers = {"Content-Length": str(length), "X-Content-Type-Options": "nosniff"}
-    return StreamingResponse(
-        _from_thread(next(blocks, b""), blocks), headers=headers, media_type="application/octet-stream"
-    )
+    return Download(reader.blocks(offset, length), length)
 
 
 def create(call: Call) -> Response:
@@ -261,15 +256,6 @@ OPERATIONS: dict[tuple[str, str], Callable[[Call], Response]] = {
     ("POST", "CONCAT"): concat,
     ("DELETE", "DELETE"): delete,
 }
-
-
-async def _from_thread(
-    first: bytes | memoryview, rest: Iterator[memoryview]
-) -> AsyncIterator[bytes | memoryview]:
-    yield first
-    while some := await anyio.to_thread.run_sync(lambda: list(itertools.islice(rest, _BLOCKS_AT_ONCE))):
-        for block in some:
-            yield block
 
 
 def _boolean(value: bool) -> Response:
