@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import traceback
 
 import anyio
 import anyio.to_thread
@@ -77,7 +78,12 @@ class Gateway:
             )
         call = Call(self._client, self._chunk_size, request, parameters)
         limiter = self._uploads if name in ("CREATE", "APPEND") and call.is_redirected else None
-        return await anyio.to_thread.run_sync(operation, call, limiter=limiter)
+        try:
+            return await anyio.to_thread.run_sync(operation, call, limiter=limiter)
+        except (ClientDisconnect, OSError, RackwiseError) as error:
+            # Crossing threads puts the error in a reference cycle, and its frames hold an upload's buffers.
+            traceback.clear_frames(error.__traceback__)
+            raise
 
     def _admit(self, request: Request, parameters: dict[str, str]) -> None:
         if self._token is None:

@@ -19,6 +19,7 @@ const LEGEND = [
   ["plain.wasted", "output lost"],
   ["plain.again", "run again"],
   ["plain.backup", "backup"],
+  ["plain.killed", "stopped"],
 ];
 
 // Only the job master's clock is used: the browser's may differ.

@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 import socket
 from urllib.parse import urljoin, urlsplit
@@ -7,6 +8,8 @@ import requests
 
 from cluster.dashboard import views
 from cluster.dashboard.logins import issue_login
+from cluster.dashboard.process import ensure_dashboard
+from cluster.ports import free_addresses
 from cluster.testing import cluster_under_test
 from dfs.metrics.targets import metrics_token
 from dfs.settings import SECRET_FILE, SETTINGS_FILE
@@ -26,7 +29,7 @@ def cluster():
 
 @pytest.fixture(scope="module")
 def site(cluster):
-    return new_address().partition("?")[0]
+    return ensure_dashboard(cluster.home)
 
 
 @pytest.fixture
@@ -36,8 +39,8 @@ def visitor(cluster, site):
         yield session
 
 
-def new_address(*arguments):
-    return run("cluster", "dashboard", *arguments).stdout.strip()
+def new_address():
+    return run("cluster", "dashboard").stdout.strip()
 
 
 def servers_of(home):
@@ -128,6 +131,17 @@ def test_long_folders_and_files_come_in_pages(cluster, site, visitor):
     ]
 
 
+def test_each_of_several_masters_is_shown_with_its_standing(cluster):
+    three = (*free_addresses(2), *cluster.settings.dfs_masters)
+    shown = views.Views(dataclasses.replace(cluster.settings, dfs_masters=three, mapred_masters=three[:1]))
+    masters = wait_until(lambda: shown.cluster()["masters"])
+    assert {each["name"]: each["standing"] for each in masters} == {
+        "dfs-master-0": None,
+        "dfs-master-1": None,
+        "dfs-master-2": "leader",
+    }
+
+
 def test_the_timeline_of_a_large_job_keeps_what_went_wrong():
     attempts = [Attempt(task=task, outcome="succeeded") for task in range(2 * views.MAX_ATTEMPTS)]
     attempts[1].outcome = "killed"
@@ -162,15 +176,17 @@ def test_it_serves_a_cluster_that_runs_elsewhere_and_goes_with_its_home(cluster,
 def test_the_server_runs_only_from_being_asked_for_until_the_cluster_goes(rackwise_cluster):
     home = rackwise_cluster.home
     assert not servers_of(home)
-    for end in (lambda: run("cluster", "dashboard", "--stop"), rackwise_cluster.down):
-        port = urlsplit(new_address()).port
-        assert urlsplit(new_address("--port", port)).port == port
-        assert len(servers_of(home)) == 1
-        end()
-        assert not servers_of(home)
+    url = ensure_dashboard(home)
+    assert ensure_dashboard(home, port=urlsplit(url).port) == url
+    assert len(servers_of(home)) == 1
+    run("cluster", "dashboard", "--stop")
+    assert not servers_of(home)
+    ensure_dashboard(home)
+    rackwise_cluster.down()
+    assert not servers_of(home)
     assert "cluster up" in run("cluster", "dashboard", status=1).stderr
     rackwise_cluster.up()
-    new_address()
+    ensure_dashboard(home)
     rackwise_cluster.destroy()
     assert not servers_of(home)
     assert not home.exists()
