@@ -184,7 +184,7 @@ class Head:
             raise self.complaint(
                 self.rows(best)[0],
                 f"splits as evenly at {best!r} as at {second!r}. "
-                f"Say which is the delimiter: {input_option('delimiter', repr(best))}.",
+                f"Say which is the delimiter: {input_option('delimiter', repr(best))} (or {second!r}).",
             )
         return best
 

@@ -111,7 +111,7 @@ def _plan(job: MRJob, script: Path | None, request: JobRequest, bundle: Bundle) 
 
 
 def _packed_class(job: MRJob, request: JobRequest, bundle: Bundle) -> bytes:
-    """A driver's tasks import the job's module, as under mrjob. The caller of `mapred.run` is never run again."""
+    """A driver's tasks import the job's module, as in mrjob. The caller of `mapred.run` is not run again."""
     if isinstance(request, DriverRequest):
         return travel.pack(type(job), None, bundle)
     return travel.pack(type(job), type(job), bundle, as_copy=True)

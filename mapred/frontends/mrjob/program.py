@@ -29,6 +29,7 @@ from mapred.task.inputs import MapInput
 from mapred.task.program import Pairs, Program, Rows, Step
 from mapred.task.shuffle import buffers
 from mapred.task.sorting import sort_order
+from mapred.task.tally import tallied
 
 # Few enough lines that they are still in the processor's cache when the mapper gets them.
 _PYTHON_BATCH_BYTES = 128 * KIB
@@ -105,6 +106,8 @@ class MRJobStep(Step):
         elif self._plan.map_only:
             for buffer, _ in buffers(chain([first], output), self._task.plan.memory_bytes):
                 yield from self._combine(buffer)
+        elif self._groups_json(self._phase("combiner")):
+            yield from tallied(chain([first], output), self._task.plan.memory_bytes)
         else:
             yield from chain([first], output)
 

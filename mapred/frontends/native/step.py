@@ -26,6 +26,7 @@ from mapred.task.context import Task
 from mapred.task.inputs import MapInput
 from mapred.task.program import Pairs, Program, Rows, Step, join_rows
 from mapred.task.sorting import group_starts
+from mapred.task.tally import tallied
 
 
 class NativeProgram(Program):
@@ -70,7 +71,10 @@ class NativeStep(Step):
         # Keys that are never sorted may be of any type.
         codec = PICKLE if self._step.map_only else KEY_CODEC
         self._mapping = Mapping(self._step, sources_of(self._job, self._step), inputs, codec)
-        return self._mapping.pairs()
+        pairs = self._mapping.pairs()
+        if self.combines and self._step.aggregate in (None, "sum", "count"):
+            return tallied(pairs, self._task.plan.memory_bytes)
+        return pairs
 
     def shuffle(self, buffer: Sequence[Pairs]) -> Iterator[Rows]:
         for index in range(len(buffer)):

@@ -56,7 +56,7 @@ class _HadoopFlags(click.Command):
 @click.option(
     "-inputformat",
     metavar="CLASS",
-    help="TextInputFormat, KeyValueTextInputFormat, NLineInputFormat; CombineTextInputFormat for small files.",
+    help="TextInputFormat, KeyValueTextInputFormat, NLineInputFormat, CombineTextInputFormat.",
 )
 @click.option(
     "-files", "-file", "-cacheFile", "files", multiple=True, metavar="PATH,...", help="Files to ship."

@@ -80,3 +80,16 @@ def test_the_runners_filesystem(scheme, tmp_path, small_cluster):
         fs.touchz(f"{top}/a")
     fs.rm(f"{top}/s*")
     assert fs.exists(f"{top}/a") and not fs.exists(f"{top}/sub")
+
+
+@pytest.mark.parametrize("key", ["word", "len(word)"])
+def test_many_repeated_keys_reach_the_combiner_as_they_were_yielded(key):
+    body = f"""
+    def mapper(self, _, line):
+        yield from (({key}, 1) for word in line.split() * 300)
+    def combiner(self, key, counts):
+        yield key, sum(counts)
+    reducer = combiner
+    """
+    write_job(body)
+    same("text", settings={"rackwise.task.memory": "256KiB"})
