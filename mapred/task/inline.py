@@ -20,6 +20,7 @@ from dfs.units import MIB
 from mapred import formats
 from mapred.client.api import submission_for
 from mapred.client.local_input import local_files
+from mapred.formats.dataset import unify_parts
 from mapred.frontends import native
 from mapred.frontends.native.definition import COMBINER_SETTING
 from mapred.frontends.native.travel import importing_from
@@ -90,9 +91,18 @@ def run_submission(
             runner = _Runner(program, plan, folder, keep_pairs=output is None and plan.frontend == "native")
             runner.run(files, split_bytes or plan.split_bytes or _SPLIT_BYTES)
         if output is not None:
+            parts = [formats.LocalSource(path) for path in sorted(folder.glob("output/**/part-*"))]
+            unify_parts(plan.output, parts, _replacing)
             (folder / "output/_SUCCESS").touch()
             shutil.move(folder / "output", output)
         return runner.result
+
+
+@contextlib.contextmanager
+def _replacing(part: formats.Source) -> Iterator[BinaryIO]:
+    with open(f"{part.path}.new", "wb") as file:
+        yield file
+    os.replace(file.name, part.path)
 
 
 class LocalHost:
@@ -184,7 +194,7 @@ def _loaded(submission: loader.Submission, folder: Path, job: type | None) -> It
     (folder / "bundle").write_bytes(submission.bundle)
     work, plan, environment = folder / "work", submission.plan, dict(os.environ)
     work.mkdir()
-    arguments, modules = sys.argv[:], _stand_ins()
+    arguments, stderr, modules = sys.argv[:], sys.stderr, _stand_ins()
     try:
         with importing_from([work, *(work / name for name in plan.python_path)]), contextlib.chdir(work):
             if job is None:
@@ -199,7 +209,7 @@ def _loaded(submission: loader.Submission, folder: Path, job: type | None) -> It
         for name in _stand_ins():
             del sys.modules[name]
         sys.modules.update(modules)
-        sys.argv = arguments
+        sys.argv, sys.stderr = arguments, stderr
 
 
 def _stand_ins() -> dict[str, ModuleType]:
