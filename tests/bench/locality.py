@@ -53,9 +53,11 @@ def write_lines(path, size):
 def compare(source, replicas, needles, repeats):
     path = f"dfs:///lines-{replicas}"
     run("dfs", "put", "--replication", replicas, source, path)
+    report = source.with_name("report.json")
+    scan(path, needles, report)  # Untimed: the first job finds the workers cold.
     medians = {}
     for locality, options in (("on", []), ("off", ["-D", "rackwise.locality=off"])):
-        runs = [scan(path, needles, source.with_name("report.json"), *options) for _ in range(repeats)]
+        runs = [scan(path, needles, report, *options) for _ in range(repeats)]
         medians[locality] = statistics.median_low(seconds for seconds, _ in runs)
         tiers = " | ".join(format_size(dict(runs)[medians[locality]][tier]) for tier in TIERS)
         print(f"| {replicas} | {locality} | {medians[locality]:.1f} | {tiers} |", flush=True)

@@ -1,10 +1,14 @@
 """A call without the secret is refused on every port that the cluster's processes listen on."""
 
+import json
+
 import grpc
 import psutil
 import pytest
+import requests
 
 from dfs.errors import Unauthorized
+from dfs.metrics.targets import target_file
 from dfs.net import bulk
 from dfs.proto import master_pb2
 from dfs.settings import Credentials
@@ -29,9 +33,15 @@ def test_every_port_refuses_a_call_without_the_secret(rackwise_cluster):
         if connection.status == psutil.CONN_LISTEN
     }
     masters = {*settings.dfs_masters, *settings.mapred_masters}
-    assert len(addresses - masters) == 2, "a chunkserver and a worker"
+    target_files = target_file(rackwise_cluster.home, "any").parent.glob("*.json")
+    metrics = {json.loads(file.read_text())[0]["targets"][0] for file in target_files}
+    bulk_ports = addresses - masters - metrics
+    assert (len(bulk_ports), len(metrics)) == (2, 4), "a chunkserver, a worker, and every daemon's metrics"
 
-    for address in addresses - masters:
+    for address in metrics:
+        for headers in ({}, {"Authorization": "Bearer a guess"}):
+            assert requests.get(f"http://{address}/metrics", headers=headers, timeout=60).status_code == 401
+    for address in bulk_ports:
         bulk.connect(address, settings.credentials).close()
         with pytest.raises(Unauthorized):
             bulk.connect(address, Credentials(""))
