@@ -50,9 +50,7 @@ def main():
             logs = shutil.copytree(cluster.layout.logs, tempfile.mkdtemp(prefix="chaos-"), dirs_exist_ok=True)
             print(f"Seed {options.seed} FAILED; the daemons' logs are in {logs}", *faults.schedule, sep="\n")
             return 1
-    print(
-        f"Seed {options.seed}: {len(faults.schedule)} faults in {options.minutes:g} min, nothing lost; {steps}"
-    )
+    print(f"Seed {options.seed}: {len(faults.schedule)} faults, nothing lost. Steps taken: {steps}")
     return 0
 
 
