@@ -10,6 +10,7 @@ from dfs.errors import InvalidRequest
 from mapred.formats.csv.head import Head, Table, UnclearHeader, matches
 from mapred.formats.csv.inference import Sample, infer_types
 from mapred.formats.csv.layout import column_names, find_names
+from mapred.formats.csv.numbers import is_missing, looks_numeric
 from mapred.formats.errors import BadInput, Place, input_option
 from mapred.formats.sampling import sample_batches
 from mapred.formats.source import Source
@@ -116,13 +117,19 @@ def _quoted_columns(dialect: pb.CsvDialect, table: Table) -> set[str]:
     if all(quoted or not cell for row in rows for cell, quoted in zip(row.cells, row.quoted, strict=True)):
         return set()
     names = [column.name for column in dialect.columns]
+    records = rows[table.has_header :]
+    # A file with bare text quotes only where it must, as around "1,234". Ours quotes all text.
+    quotes_by_need = any(
+        not (quoted or looks_numeric(cell) or is_missing(cell) or cell in ("true", "false"))
+        for row in records
+        for cell, quoted in zip(row.cells, row.quoted, strict=True)
+    )
     marked = set()
     for name, index in zip(names, find_names(names, dialect.names), strict=True):
         assert index is not None
-        quoted = [
-            row.quoted[index] for row in rows[table.has_header :] if row.cells[index] or row.quoted[index]
-        ]
-        if quoted and all(quoted):
+        filled = [row for row in records if row.cells[index] or row.quoted[index]]
+        are_needed = quotes_by_need and all(dialect.delimiter in row.cells[index] for row in filled)
+        if filled and all(row.quoted[index] for row in filled) and not are_needed:
             marked.add(name)
     return marked
 

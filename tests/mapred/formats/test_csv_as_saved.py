@@ -130,6 +130,7 @@ def test_stated_types_win():
     [
         ("a;b\nx;1,234\ny;5\n", 2, "decimal", ",", ["y", 5.0]),
         ("a;b\nx;1,234\ny;5\n", 2, "decimal", ".", ["y", 5]),
+        ('a,b\nx,"1,234"\ny,"5,678"\n', 2, "decimal", ".", ["y", 5678]),
         ("a;b\n1,5;2.5\n", 2, "types", "b:string", [1.5, "2.5"]),
         ("a,b\nx,1.5\ny,2.5\nz,?\n", 4, "missing", "?", ["z", None]),
         ("a,b\nx,1\ny,(7)\n", 3, "types", "b:string", ["y", "(7)"]),
