@@ -81,15 +81,16 @@ def test_an_open_file_stays_as_it_was(fs, here):
 @pytest.mark.parametrize("compression", [None, "gzip", "bz2", "zip"])
 @pytest.mark.parametrize(("mode", "data"), [("wb", b"new"), ("w", "new")])
 def test_a_with_block_replaces_the_old_file_only_if_it_succeeds(fs, here, mode, data, compression):
+    url = f"dfs://{here}/a"
     for opener in (fs.open, fsspec.open):
         fs.pipe(f"{here}/a", b"old")
-        with pytest.raises(ZeroDivisionError), opener(f"dfs://{here}/a", mode, compression=compression) as file:
+        with pytest.raises(ZeroDivisionError), opener(url, mode, compression=compression) as file:
             file.write(data)
             file.flush()
             raise ZeroDivisionError
         del file
         assert fs.cat(f"{here}/a") == b"old"
-        with opener(f"dfs://{here}/a", mode, compression=compression) as file:
+        with opener(url, mode, compression=compression) as file:
             file.write(data)
         with fs.open(f"{here}/a", compression=compression) as stored:
             assert stored.read() == b"new"
