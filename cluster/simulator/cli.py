@@ -28,7 +28,7 @@ def _parse_rack_sizes(context: click.Context, option: click.Parameter, text: str
     return tuple(_COUNT(size, option, context) for size in text.split(",")) if text else ()
 
 
-@click.command(context_settings={"show_default": True})
+@click.command(context_settings={"show_default": True}, epilog="Example: cluster simulate --workload grep")
 @click.option(
     "--workload",
     type=click.Choice([each.value for each in Workload]),

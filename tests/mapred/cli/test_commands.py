@@ -152,6 +152,21 @@ def test_csv_is_probed_once_and_has_one_header_on_stdout(cluster):
     assert rows == [b'"ann",1000', b'"bob",2000'] and header.count(b",") == 1
 
 
+def test_csv_parts_with_other_columns_are_not_joined_on_stdout(cluster):
+    class Unlike(mapred.Job):
+        output_format = "csv"
+
+        def mapper(self, _, line):
+            yield line, 1
+
+        def reducer(self, line, _):
+            yield None, {line: 1}
+
+    write({"in": b"left\nright\n" * 50})
+    with pytest.raises(InvalidRequest, match="different columns"):
+        printed(Unlike, "in", reducers=2)
+
+
 def test_a_large_side_file_travels_through_the_filesystem(cluster):
     class Measure(mapred.Job):
         def mapper(self, _, line):
