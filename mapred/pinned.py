@@ -47,11 +47,9 @@ def pinned_files(namespace: Namespace, roots: Sequence[InputRoot]) -> Iterator[P
 
 def _files_under(namespace: Namespace, root: InputRoot) -> Iterator[PinnedFile]:
     stored_length, shown, index = len(root.stored), root.shown.removesuffix("/"), root.input
-    for file in namespace.walk_located(root.stored):
-        status = file.status
-        relative = status.path[stored_length:]
-        if not status.is_folder and not is_hidden(relative):
-            yield _whole(file, shown + relative, index)
+    for path, size_bytes, extents, chunks in namespace.walk_contents(root.stored):
+        if not is_hidden(relative := path[stored_length:]):
+            yield PinnedFile(shown + relative, index, path, 0, size_bytes, extents, chunks)
 
 
 def _whole(file: LocatedFile, shown: str, index: int) -> PinnedFile:

@@ -109,6 +109,19 @@ class Namespace:
             for status in page.files:
                 yield self._with_all_extents(status, chunks)
 
+    def walk_contents(
+        self, path: str
+    ) -> Iterator[tuple[str, int, Sequence[pb.Extent], Mapping[int, ChunkLocation]]]:
+        """The files of `walk_located`, faster, as only their path, length, extents and chunks."""
+        request = pb.ListRequest(path=paths.normalize(path), recursive=True, with_extents=True, compact=True)
+        for page in self._list_pages(request):
+            chunks, others = _by_id(page.chunks), iter(page.files)
+            for file_path, extent in zip(page.paths, page.extents, strict=True):
+                if length := extent.length:
+                    yield file_path, length, (extent,), chunks
+                elif not (status := self._with_all_extents(next(others), chunks).status).is_folder:
+                    yield file_path, status.length, status.extents[:], chunks
+
     def summarize(self, path: str) -> pb.Summary:
         return self._caller.call("Summarize", pb.PathRequest(path=paths.normalize(path)), pb.Summary)
 
@@ -239,7 +252,7 @@ class Namespace:
         while True:
             page = self._caller.call("List", request, pb.ListReply)
             if page.more:
-                request.after = page.files[-1].path
+                request.after = page.paths[-1] if request.compact else page.files[-1].path
             yield page
             if not page.more:
                 return

@@ -50,6 +50,18 @@ class _Page:
         if self.with_extents and inode.length:
             self._add_extents(status, entry, offset, end)
 
+    def add_compact(self, entry: Entry, reply: pb.ListReply) -> bool:
+        """Returns whether that says all about the entry's content."""
+        inode = entry.inode
+        extent = inode.first_extent
+        reply.paths.append(entry.path)
+        if inode.open_chunk_id or not 0 < inode.length == extent.length:
+            reply.extents.add()
+            return False
+        reply.extents.append(extent)
+        self.chunk_ids[extent.chunk_id] = None
+        return True
+
     def _add_extents(self, status: pb.FileStatus, entry: Entry, offset: int, end: int) -> None:
         status.extents_offset = min(offset, status.length)
         for index, (start, extent) in enumerate(self._tree.extents(entry.inode, offset)):
@@ -117,7 +129,8 @@ class Reads:
                 if count == limit or page.extents_left <= 0:
                     reply.more = True
                     break
-                page.add(entry)
+                if not (request.compact and page.add_compact(entry, reply)):
+                    page.add(entry)
         for status in page.open_files:
             self._add_open_chunk(page, status, _MAX_LENGTH, required=request.with_extents)
         reply.chunks.extend(self._fleet.locate(page.chunk_ids))

@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Generic, NoReturn
 
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -92,6 +92,11 @@ class Stream:
         """Run `callback` when the call ends for any reason. It runs on gRPC's thread and must not block."""
         if not self._context.add_callback(callback):
             callback()
+
+    def until_closed(self, requests: Iterator[Reply]) -> Iterator[Reply]:
+        """The requests, for a thread of the handler's own. They just end when the caller hangs up."""
+        with suppress(grpc.RpcError):
+            yield from requests
 
     def cancel(self) -> None:
         self._context.cancel()

@@ -134,30 +134,36 @@ class StatReply(_message.Message):
     def __init__(self, files: _Optional[_Iterable[_Union[FileStatus, _Mapping]]] = ..., chunks: _Optional[_Iterable[_Union[ChunkLocation, _Mapping]]] = ...) -> None: ...
 
 class ListRequest(_message.Message):
-    __slots__ = ("path", "recursive", "with_extents", "after", "prefix", "limit")
+    __slots__ = ("path", "recursive", "with_extents", "after", "prefix", "limit", "compact")
     PATH_FIELD_NUMBER: _ClassVar[int]
     RECURSIVE_FIELD_NUMBER: _ClassVar[int]
     WITH_EXTENTS_FIELD_NUMBER: _ClassVar[int]
     AFTER_FIELD_NUMBER: _ClassVar[int]
     PREFIX_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
+    COMPACT_FIELD_NUMBER: _ClassVar[int]
     path: str
     recursive: bool
     with_extents: bool
     after: str
     prefix: str
     limit: int
-    def __init__(self, path: _Optional[str] = ..., recursive: _Optional[bool] = ..., with_extents: _Optional[bool] = ..., after: _Optional[str] = ..., prefix: _Optional[str] = ..., limit: _Optional[int] = ...) -> None: ...
+    compact: bool
+    def __init__(self, path: _Optional[str] = ..., recursive: _Optional[bool] = ..., with_extents: _Optional[bool] = ..., after: _Optional[str] = ..., prefix: _Optional[str] = ..., limit: _Optional[int] = ..., compact: _Optional[bool] = ...) -> None: ...
 
 class ListReply(_message.Message):
-    __slots__ = ("files", "chunks", "more")
+    __slots__ = ("files", "chunks", "more", "paths", "extents")
     FILES_FIELD_NUMBER: _ClassVar[int]
     CHUNKS_FIELD_NUMBER: _ClassVar[int]
     MORE_FIELD_NUMBER: _ClassVar[int]
+    PATHS_FIELD_NUMBER: _ClassVar[int]
+    EXTENTS_FIELD_NUMBER: _ClassVar[int]
     files: _containers.RepeatedCompositeFieldContainer[FileStatus]
     chunks: _containers.RepeatedCompositeFieldContainer[ChunkLocation]
     more: bool
-    def __init__(self, files: _Optional[_Iterable[_Union[FileStatus, _Mapping]]] = ..., chunks: _Optional[_Iterable[_Union[ChunkLocation, _Mapping]]] = ..., more: _Optional[bool] = ...) -> None: ...
+    paths: _containers.RepeatedScalarFieldContainer[str]
+    extents: _containers.RepeatedCompositeFieldContainer[Extent]
+    def __init__(self, files: _Optional[_Iterable[_Union[FileStatus, _Mapping]]] = ..., chunks: _Optional[_Iterable[_Union[ChunkLocation, _Mapping]]] = ..., more: _Optional[bool] = ..., paths: _Optional[_Iterable[str]] = ..., extents: _Optional[_Iterable[_Union[Extent, _Mapping]]] = ...) -> None: ...
 
 class PathRequest(_message.Message):
     __slots__ = ("path",)

@@ -2,8 +2,11 @@
 
 import contextlib
 import functools
+import re
+import warnings
 
-from dfs.client import Client
+from dfs import paths
+from dfs.client import Client, ReducedDurability
 from dfs.client.namespace import user_name
 from dfs.errors import RackwiseError, Unavailable
 from dfs.progress import Progress
@@ -77,6 +80,8 @@ class JobClient:
         if overwrite:
             inputs.refuse_stored_under(output)
         check_output(namespace, output, overwrite)
+        # The path would mean nothing to the user, and the job's notes tell of files with too few copies.
+        warnings.filterwarnings("ignore", re.escape(f"{paths.HOLDS}/job-"), ReducedDurability)
         try:
             inputs.hold(self.filesystem, spec, progress)
             if len(submission.bundle) <= _INLINE_BUNDLE_BYTES:

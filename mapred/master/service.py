@@ -1,10 +1,7 @@
 """The job master's calls."""
 
-import contextlib
 import threading
 from collections.abc import Iterator
-
-import grpc
 
 from dfs.errors import InvalidRequest, NotLeader
 from dfs.net.rpc import Stream
@@ -49,7 +46,10 @@ class JobMasterService:
         worker = WorkerSession(registration, stream.cancel)
         dispatcher.join(worker)
         threading.Thread(
-            target=_listen, args=(dispatcher, worker, reports), name="reports", daemon=True
+            target=_listen,
+            args=(dispatcher, worker, stream.until_closed(reports)),
+            name="reports",
+            daemon=True,
         ).start()
         for orders in worker.orders.batches():
             yield pb.Orders(orders=orders)
@@ -61,7 +61,6 @@ class JobMasterService:
 
 
 def _listen(dispatcher: Dispatcher, worker: WorkerSession, reports: Iterator[pb.Report]) -> None:
-    with contextlib.suppress(grpc.RpcError):
-        for report in reports:
-            dispatcher.hear(worker, report.updates)
+    for report in reports:
+        dispatcher.hear(worker, report.updates)
     dispatcher.leave(worker)
