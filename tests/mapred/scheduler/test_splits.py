@@ -18,7 +18,7 @@ extents = st.builds(
 
 
 @given(
-    st.lists(st.builds(InputFile, st.lists(extents, max_size=5), st.booleans()), max_size=6),
+    st.lists(st.builds(InputFile, st.lists(extents, max_size=5), st.booleans(), st.just(())), max_size=6),
     st.integers(1, 60),
 )
 def test_splits_cover_every_byte_once_and_in_order(files, limit):
