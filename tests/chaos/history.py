@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 from dfs.client import Client
 from dfs.errors import Unavailable
+from dfs.net.rpc import RpcClient
+from dfs.proto.master_pb2 import DESCRIPTOR
 from tests.chaos.campaign.__main__ import working
 from tests.waiting import wait_until
 
@@ -28,6 +30,29 @@ class Call(NamedTuple):
 def timed(ask):
     start, value = time.monotonic(), ask()
     return Call(start, time.monotonic(), value)
+
+
+class Restless:
+    """A caller that gives each master a second, and so finds a new leader while the old one lingers."""
+
+    def __init__(self, settings):
+        service = DESCRIPTOR.services_by_name["Master"]
+        self._masters = [RpcClient(settings, [one], service, "a master") for one in settings.dfs_masters]
+        self._turn = 0
+
+    def call(self, method, request, reply_type, *, timeout_s=None):
+        def attempt():
+            master = self._masters[self._turn % len(self._masters)]
+            try:
+                return [master.call_raw(method, request.SerializeToString(), timeout_s=1, retry=False)]
+            except Unavailable:
+                self._turn += 1
+
+        return reply_type.FromString(*wait_until(attempt))
+
+    def close(self):
+        for master in self._masters:
+            master.close()
 
 
 class Writer:
@@ -77,7 +102,9 @@ class History:
             Client.connect(dataclasses.replace(settings, dfs_masters=(address,), connect_timeout_s=1))
             for address in settings.dfs_masters
         ]
-        self._writers = [Writer(self._client, name) for name in WRITERS]
+        self._restless = Restless(settings)
+        clients = (self._client, Client(self._restless, settings.credentials))
+        self._writers = [Writer(*one) for one in zip(clients, WRITERS, strict=True)]
         self._readers = [Reader(*one) for one in zip(self._direct, settings.dfs_masters, strict=True)]
         self._failures = []
 
@@ -89,7 +116,7 @@ class History:
                 yield
             self._check()
         finally:
-            for client in (self._client, *self._direct):
+            for client in (self._client, self._restless, *self._direct):
                 client.close()
 
     def await_progress(self):

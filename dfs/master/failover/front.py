@@ -11,8 +11,8 @@ from dfs.net.rpc import Stream
 from dfs.proto import master_pb2 as pb
 from dfs.proto.wire_pb2 import Empty
 
-# When these succeed they have been through the log, which proves the lead.
-_LOGGED = ("commit", "allocate_chunks", "change_lease")
+# When these succeed their last change has been through the log, which proves the lead.
+_LOGGED = ("commit", "allocate_chunks")
 
 
 class ClientFront:

@@ -12,6 +12,7 @@ import pytest
 from dfs.client import Client
 from dfs.errors import Unavailable
 from dfs.master.state.store import FILE_NAME, Store
+from tests.chaos.history import History
 from tests.needs import needs_etcd
 from tests.waiting import wait_until
 
@@ -39,6 +40,17 @@ def test_a_leader_cut_off_from_etcd_serves_no_stale_read_and_rejoins(trio):
     trio.lines[leader].mend()
     trio.await_agreement()
     assert trio.names() == ["/new"]
+
+
+def test_a_history_stays_linearizable_while_leaders_lose_etcd_but_not_their_clients(trio):
+    history = History(trio.settings)
+    with history.recording():
+        line = trio.lines[trio.leader_first()[0]]
+        line.toward.clear()
+        history.await_progress()
+        line.mend()
+        history.await_progress()
+    assert len(history.epochs()) >= 2
 
 
 def test_a_master_behind_the_trim_point_cannot_lead_and_copies_a_snapshot(trio):
