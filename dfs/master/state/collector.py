@@ -55,7 +55,11 @@ def _dismantle_folder(edit: Edit, folder: Entry, most_rows: int) -> int:
     children = list(islice(edit.tree.children(folder), most_rows))
     for child in children:
         edit.tree.delete(child.key)
-        edit.tree.doom(child.inode)
+        inode = child.inode
+        if 0 < inode.length == inode.first_extent.length and not inode.open_chunk_id:
+            edit.chunks.unrefer(inode.first_extent.chunk_id, inode.replication)  # The row was all of it.
+        else:
+            edit.tree.doom(inode)
     if len(children) < most_rows:
         edit.tree.delete(folder.key)
     return len(children)
