@@ -7,6 +7,7 @@ operations that free space, and the others are refused until the ballast fits ag
 With three masters a group goes to their log first. From then on it has happened, whatever this disk says.
 """
 
+import contextlib
 import errno
 import logging
 import os
@@ -29,6 +30,7 @@ from dfs.units import MIB
 MAX_OPERATION_BYTES = MIB
 _MAX_REQUEST_ID_BYTES = 64
 _MAX_GROUP = 256
+_BALLAST_FILE = "ballast"
 _BALLAST_BYTES = 8 * MIB
 _NEEDS_ROOM = ("allocate", "attach", "resolve_orphans")
 _FREEING = ("remove", "empty_trash", "release_hold", "require")
@@ -43,6 +45,12 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
+def is_short_of_room(store: Store) -> bool:
+    """Whether a committer on this store refuses growth, or is about to."""
+    ballast = _Ballast(store.file.with_name(_BALLAST_FILE))
+    return ballast.free_bytes() <= (1 if ballast.is_present else 2) * _BALLAST_BYTES
+
+
 class _DiskFull(Exception):
     """The operations have not happened."""
 
@@ -54,7 +62,7 @@ class Committer:
         self._store = store
         self._replication = replication
         self._on_commit = on_commit
-        self._ballast = _Ballast(store.file.with_name("ballast"))
+        self._ballast = _Ballast(store.file.with_name(_BALLAST_FILE))
         # Bounded by the server's threads: each waits for its own operation.
         self._waiting: queue.SimpleQueue[_Waiting | None] = queue.SimpleQueue()
         self._stopped = False
@@ -157,24 +165,26 @@ def _needs_room(operation: Operation) -> bool:
 class _Ballast:
     def __init__(self, file: Path) -> None:
         self._file = file
-        self._present = file.exists() and file.stat().st_size == _BALLAST_BYTES
+        self.is_present = False
+        with contextlib.suppress(FileNotFoundError):
+            self.is_present = file.stat().st_size == _BALLAST_BYTES
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self._file.parent).free
 
     def ensure(self) -> bool:
-        if not self._present and self.free_bytes() > 2 * _BALLAST_BYTES:
+        if not self.is_present and self.free_bytes() > 2 * _BALLAST_BYTES:
             try:
                 with self._file.open("wb") as file:
                     os.posix_fallocate(file.fileno(), 0, _BALLAST_BYTES)
-                self._present = True
+                self.is_present = True
             except OSError as error:
                 log.warning("cannot set room aside in %s: %s", self._file, error)
                 self.drop()
-        return self._present
+        return self.is_present
 
     def drop(self) -> bool:
         """Whether there was ballast to drop."""
-        was_present, self._present = self._present, False
+        was_present, self.is_present = self.is_present, False
         self._file.unlink(missing_ok=True)
         return was_present

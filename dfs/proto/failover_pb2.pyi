@@ -10,14 +10,16 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Standing(_message.Message):
-    __slots__ = ("name", "header", "awaits_log")
+    __slots__ = ("name", "header", "awaits_log", "short_of_room")
     NAME_FIELD_NUMBER: _ClassVar[int]
     HEADER_FIELD_NUMBER: _ClassVar[int]
     AWAITS_LOG_FIELD_NUMBER: _ClassVar[int]
+    SHORT_OF_ROOM_FIELD_NUMBER: _ClassVar[int]
     name: str
     header: _store_pb2.Header
     awaits_log: bool
-    def __init__(self, name: _Optional[str] = ..., header: _Optional[_Union[_store_pb2.Header, _Mapping]] = ..., awaits_log: _Optional[bool] = ...) -> None: ...
+    short_of_room: bool
+    def __init__(self, name: _Optional[str] = ..., header: _Optional[_Union[_store_pb2.Header, _Mapping]] = ..., awaits_log: _Optional[bool] = ..., short_of_room: _Optional[bool] = ...) -> None: ...
 
 class Head(_message.Message):
     __slots__ = ("format", "filesystem_id", "founding_epoch", "end", "trimmed_index", "kept_bytes", "leader", "term", "beat")

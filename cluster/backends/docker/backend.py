@@ -127,11 +127,11 @@ class DockerBackend:
     def delete(self, member: Member) -> None:
         with engine.refusals_explained(), contextlib.suppress(NotFound):
             if container := self._containers().get(member.name):
-                container.remove(force=True)
+                _remove(container)
             self._client.volumes.get(self._volume(member)).remove()
 
     def release(self) -> None:
-        engine.for_each(lambda container: container.remove(force=True), self._containers().values())
+        engine.for_each(_remove, self._containers().values())
         engine.for_each(lambda volume: volume.remove(), self._client.volumes.list(filters=self._ours))
         engine.for_each(lambda network: network.remove(), self._client.networks.list(filters=self._ours))
 
@@ -211,7 +211,7 @@ class DockerBackend:
 
     def _create(self, name: str, address: str | None, command: list[str], **options: Any) -> Container:
         if previous := self._containers().get(name):
-            previous.remove(force=True)
+            _remove(previous)
         network = _prefix(self._cluster_id)
         return self._client.containers.create(
             self._image,
@@ -281,7 +281,7 @@ class DockerBackend:
                 if container.wait()["StatusCode"]:
                     raise RackwiseError(container.logs().decode(errors="replace").partition(": ")[2].strip())
             finally:
-                container.remove(force=True)
+                _remove(container)
 
     def _newest_copy(self, scratch: Path) -> Path:
         from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
@@ -301,6 +301,11 @@ class DockerBackend:
 def _kill(container: Container) -> None:
     container.kill()
     container.wait()
+
+
+def _remove(container: Container) -> None:
+    """With the unnamed volumes that its base image may declare, which carry no label. Named ones stay."""
+    container.remove(force=True, v=True)
 
 
 def _prefix(cluster_id: str) -> str:

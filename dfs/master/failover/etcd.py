@@ -60,6 +60,13 @@ class Etcd:
             return True, None
         return False, next(iter(_values(reply)[0]), None)
 
+    def has_keys_outside(self, first: bytes, end: bytes) -> bool:
+        # As a key, a zero byte is the lowest. As the end of a range, it means that there is none.
+        around = [get_range(b"\0", first, 1), get_range(end, b"\0", 1)]
+        for step in around:
+            step["request_range"]["keys_only"] = True
+        return any(self.read(*around))
+
     def compact(self, revision: int) -> None:
         self._post("kv/compaction", {"revision": revision})
 
@@ -96,7 +103,7 @@ def _connect(url: str, tls: TlsFiles | None) -> Etcd3Client:
 
 def _values(reply: dict[str, Any]) -> list[list[bytes]]:
     ranges = (response["response_range"].get("kvs", ()) for response in reply["responses"])
-    return [[base64.b64decode(row["value"]) for row in rows] for rows in ranges]
+    return [[base64.b64decode(row.get("value", "")) for row in rows] for rows in ranges]
 
 
 def _text(data: bytes) -> str:

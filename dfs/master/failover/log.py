@@ -16,6 +16,8 @@ FORMAT = 1
 PATIENCE_S = 4.0
 _RETRY_S = 0.05
 _NO_INDEX = 10**20 - 1
+_ROOT = "/rackwise/"
+_PAST_ROOT = "/rackwise0"
 
 Result = TypeVar("Result")
 
@@ -39,7 +41,7 @@ def persistently(attempt: Callable[[], Result]) -> Result:
 class Log:
     def __init__(self, members: etcd.Etcd, cluster_id: str) -> None:
         self.etcd = members
-        self._prefix = f"/rackwise/{cluster_id}/"
+        self._prefix = f"{_ROOT}{cluster_id}/"
         self._leader_key = f"{self._prefix}leader".encode()
 
     def head(self) -> Head | None:
@@ -65,6 +67,10 @@ class Log:
     def abandon(self, head: Head) -> None:
         """Depose whoever leads, so that the masters found a new log."""
         self.etcd.swap(self._leader_key, head.SerializeToString(), [etcd.delete(self._leader_key)])
+
+    def shares_etcd(self) -> bool:
+        """With anything other than Rackwise, which never looks at history."""
+        return self.etcd.has_keys_outside(_ROOT.encode(), _PAST_ROOT.encode())
 
     def _replace(self, old: bytes | None, head: Head, steps: Sequence[etcd.Step]) -> None:
         new = head.SerializeToString()

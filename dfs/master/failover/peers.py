@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dfs.errors import RackwiseError
 from dfs.master import backup
+from dfs.master.committer import is_short_of_room
 from dfs.master.state.store import Store
 from dfs.net.rpc import RpcClient, Stream
 from dfs.proto.failover_pb2 import DESCRIPTOR, Standing
@@ -30,7 +31,12 @@ class PeerService:
 
     def describe_store(self, _: Empty) -> Standing:
         awaits_log = self.awaits_log  # First, so that it vouches for the header that follows.
-        return Standing(name=self._name, header=self._store.header(), awaits_log=awaits_log)
+        return Standing(
+            name=self._name,
+            header=self._store.header(),
+            awaits_log=awaits_log,
+            short_of_room=is_short_of_room(self._store),
+        )
 
     def copy_snapshot(self, _: Empty, stream: Stream) -> Iterator[BackupPiece]:
         with backup.take(self._store)[0] as file:

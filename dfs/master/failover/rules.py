@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from dfs.errors import Incompatible
 from dfs.proto.failover_pb2 import Entry, Head, Standing
-from dfs.proto.store_pb2 import Header
+from dfs.proto.store_pb2 import Header, LogPosition
 
 
 class Relation(enum.Enum):
@@ -46,6 +46,12 @@ def founder(standings: Collection[Standing], masters: int) -> str | None:
 def may_have_lost_changes(founding: Header, standings: Collection[Standing]) -> bool:
     """A log is gone, and so is the store of a master that may have been the last to lead."""
     return founding.log_position.index > 0 and not all(one.header.filesystem_id for one in standings)
+
+
+def can_relieve(standing: Standing, end: LogPosition) -> bool:
+    """Whether a leader that lacks room does well to make way for this master."""
+    position = standing.header.log_position
+    return not standing.short_of_room and position.log_id == end.log_id and position.index >= end.index
 
 
 def trim_point(stored_indexes: Sequence[int], masters: int, log_is_full: bool) -> int:

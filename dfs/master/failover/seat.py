@@ -17,13 +17,13 @@ from typing import NoReturn
 
 from dfs.errors import Fenced, Incompatible, NotLeader, RackwiseError, Unavailable
 from dfs.master import backup
-from dfs.master.committer import now_ms
+from dfs.master.committer import is_short_of_room, now_ms
 from dfs.master.failover import rules
 from dfs.master.failover.log import FORMAT, Log, after
 from dfs.master.failover.peers import Peers, PeerService
 from dfs.master.failover.rules import Relation
 from dfs.master.failover.term import Term
-from dfs.master.failover.upkeep import keep_beating, keep_small
+from dfs.master.failover.upkeep import keep_beating, keep_room, keep_small
 from dfs.master.master import Master, start_operation
 from dfs.master.services import ClientService, NodeService
 from dfs.master.state.store import Store
@@ -87,7 +87,7 @@ class Seat:
     def resign(self) -> None:
         self._resigned = True
         if leading := self._leading:
-            leading[0].resign()
+            leading[0].resign("it is stopping")
 
     def _stand_by(self) -> None:
         self._master = self._new_master()
@@ -142,6 +142,8 @@ class Seat:
         if head.leader and time.monotonic() < self._free_at_s:
             self._explain(f"{head.leader} was the last to take the lead")
             on_ready()
+        elif time.monotonic() < self._free_at_s + SILENCE_S and is_short_of_room(self._store):
+            self._explain("its disk is nearly full, so the others go first")
         elif not self._resigned:
             self._require_seconder(head)
             self._lead(Term(self._log, head, self._name), on_ready)
@@ -170,9 +172,9 @@ class Seat:
             self._leading = term, ClientService(self._master)
             log.info("leading, in epoch %d", self._master.epoch)
             on_ready()
-            upkeep = (term, self._log.etcd, self._peers, self._log_bytes)
+            upkeep = (term, self._log, self._peers, self._log_bytes)
             threading.Thread(target=keep_small, args=upkeep, name="upkeep", daemon=True).start()
-            term.over.wait()
+            keep_room(term, self._store, self._peers)
         except NotLeader:
             pass
         self._explain(f"it has stepped down ({term.why_over})")

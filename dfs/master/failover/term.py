@@ -65,13 +65,13 @@ class Term:
                 head.trimmed_index, head.kept_bytes = index, head.kept_bytes * kept // before
                 self._write(head)
 
-    def resign(self) -> None:
+    def resign(self, reason: str) -> None:
         """Spare the standbys their wait."""
         with self._writing, contextlib.suppress(NotLeader):
             head = copy.copy(self.head)
             head.leader, head.term = "", b""
             self._write(head)
-            self.end("it is stopping")
+            self.end(reason)
 
     def end(self, reason: str) -> None:
         self.why_over = self.why_over or reason

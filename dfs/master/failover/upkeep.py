@@ -5,16 +5,16 @@ import logging
 import time
 
 from dfs.errors import NotLeader, Unavailable
-from dfs.master.failover.etcd import Etcd
+from dfs.master.committer import is_short_of_room
+from dfs.master.failover.log import Log
 from dfs.master.failover.peers import Peers
-from dfs.master.failover.rules import trim_point
+from dfs.master.failover.rules import can_relieve, trim_point
 from dfs.master.failover.term import BEAT_S, Term
 from dfs.master.state.store import Store
 from dfs.units import MIB
 
 _ROUND_S = 1.0
 _HUNG_DISK_S = 10.0
-# Compaction is for all of etcd, so others that share it are left this much history while there is room.
 _HISTORY_S = 300.0
 _HISTORY_BYTES = 128 * MIB
 
@@ -33,9 +33,21 @@ def keep_beating(term: Term, store: Store) -> None:
             term.beat()
 
 
-def keep_small(term: Term, etcd: Etcd, peers: Peers, log_bytes: int) -> None:
+def keep_room(term: Term, store: Store, peers: Peers) -> None:
+    """A leader whose disk is full would refuse writes that another master could take."""
+    while True:
+        # A standby that has stored this much by the next round is following the log.
+        end = term.head.end
+        if term.over.wait(_ROUND_S):
+            return
+        if is_short_of_room(store) and any(can_relieve(standing, end) for _, standing in peers.ask()):
+            term.resign("its disk is nearly full")
+
+
+def keep_small(term: Term, shared: Log, peers: Peers, log_bytes: int) -> None:
     """Trimming deletes entries, and compaction frees their room."""
-    revision, marked_at_s, marked_bytes = etcd.revision, time.monotonic(), 0
+    revision, marked_at_s, marked_bytes = shared.etcd.revision, time.monotonic(), 0
+    may_compact = True
     while not term.over.wait(_ROUND_S):
         head = term.head
         if head.end.index > head.trimmed_index:
@@ -44,9 +56,18 @@ def keep_small(term: Term, etcd: Etcd, peers: Peers, log_bytes: int) -> None:
             with contextlib.suppress(NotLeader):
                 term.trim(trim_point(stored, peers.count, head.kept_bytes > log_bytes))
         if time.monotonic() - marked_at_s > _HISTORY_S or term.written_bytes - marked_bytes > _HISTORY_BYTES:
-            try:
-                etcd.compact(revision)
-            except Unavailable as error:
-                if "has been compacted" not in str(error):
-                    log.warning("cannot compact %s", error)
-            revision, marked_at_s, marked_bytes = etcd.revision, time.monotonic(), term.written_bytes
+            may_compact = may_compact and _compact(shared, revision)
+            revision, marked_at_s, marked_bytes = shared.etcd.revision, time.monotonic(), term.written_bytes
+
+
+def _compact(shared: Log, revision: int) -> bool:
+    """False if etcd has other users: compaction is for all keys, and would cut off their watches."""
+    try:
+        if shared.shares_etcd():
+            log.warning("etcd has other users, so its history is left alone; make sure that it is compacted")
+            return False
+        shared.etcd.compact(revision)
+    except Unavailable as error:
+        if "has been compacted" not in str(error):
+            log.warning("cannot compact %s", error)
+    return True

@@ -97,8 +97,12 @@ def test_every_fault_command_works_on_containers_and_destroy_leaves_nothing(rack
     assert run("dfs", "cat", "/kept").stdout == "kept"
     run("dfs", "ls", "/later", status=1)
 
+    # As if the base image had declared a volume.
+    engine, twin = docker.from_env(), running["node-0-0"]
+    labels = {**twin.labels, "rackwise.member": "twin"}
+    twin = engine.containers.create(twin.image, labels=labels, network="none", volumes=["/unnamed"])
     run("cluster", "destroy", "--yes")
-    engine = docker.from_env()
+    assert twin.attrs["Mounts"][0]["Name"] not in [volume.name for volume in engine.volumes.list()]
     assert not engine.containers.list(all=True, filters=label)
     assert not engine.volumes.list(filters=label) and not engine.networks.list(filters=label)
 

@@ -1,13 +1,12 @@
 """The leader's side of the log, against a real etcd."""
 
 import contextlib
-import threading
 
 import pytest
 
 from dfs.errors import Fenced, Incompatible, InvalidRequest, NotLeader, Unavailable
 from dfs.master.failover import log, upkeep
-from dfs.master.failover.etcd import Etcd
+from dfs.master.failover.etcd import Etcd, put
 from dfs.master.failover.term import Term
 from dfs.master.state.store import Store
 from dfs.proto.failover_pb2 import Entry, Head
@@ -72,30 +71,34 @@ def test_a_write_that_times_out_ends_the_term_for_good_though_it_happened(etcd, 
         term.confirm()
 
 
-def test_a_group_past_etcds_request_limit_is_split_and_its_room_is_given_back(etcd, line, monkeypatch):
+def test_a_group_past_etcds_request_limit_is_split(etcd, line):
     term = lead(etcd, f"http://{etcd.address}")
     texts = [letter * 1_000_000 for letter in "ab"] + ["c"] * 200
     term.append([operation(text) for text in texts])
     assert logged(etcd) == texts
-    untrimmed = etcd.log.head() and etcd.log.etcd.revision
+
+
+@pytest.mark.parametrize(
+    ("other_key", "is_shared"), [(b"/rackwise/another/leader", False), (b"/a", True), (b"/registry/a", True)]
+)
+def test_history_is_compacted_only_in_an_etcd_with_no_other_user(
+    etcd, line, monkeypatch, other_key, is_shared
+):
+    members = etcd.log.etcd
+    term = lead(etcd, f"http://{etcd.address}")
+    members.swap(other_key, None, [put(other_key, b"")])
+    watched = members.revision
+    term.append([operation("trimmed")])
     term.trim(term.head.end.index)
     assert logged(etcd) == []
 
-    def is_compacted():
-        try:
-            etcd.log.etcd.read({"request_range": {"key": "YQ==", "revision": untrimmed}})
-        except Unavailable as error:
-            return "compacted" in str(error)
-
-    assert not is_compacted()
-    monkeypatch.setattr(upkeep, "_HISTORY_BYTES", 1_000_000)
-    chore = threading.Thread(target=upkeep.keep_small, args=(term, etcd.log.etcd, None, 0))
-    chore.start()
-    try:
-        wait_until(is_compacted)
-    finally:
-        term.end("the test is over")
-        chore.join()
+    monkeypatch.setattr(upkeep, "_HISTORY_BYTES", 0)
+    one_round = iter([False, True])
+    monkeypatch.setattr(term.over, "wait", lambda _: next(one_round))
+    upkeep.keep_small(term, etcd.log, None, 0)
+    past = {"request_range": {"key": "YQ==", "revision": watched}}
+    with contextlib.nullcontext() if is_shared else pytest.raises(Unavailable, match="compacted"):
+        members.read(past)
 
 
 def test_a_leader_whose_store_does_not_follow_its_log_steps_down(etcd, line, monkeypatch, tmp_path):
