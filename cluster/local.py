@@ -18,6 +18,8 @@ from cluster.topology import Node, Shape, Topology
 from dfs.errors import InvalidRequest, RackwiseError
 from dfs.metrics.targets import METRICS_FOLDER, target_file
 from dfs.settings import (
+    GATEWAY_TOKEN_FILE,
+    HADOOP_TOKEN_FILE,
     SECRET_FILE,
     SETTINGS_FILE,
     STOPPED_FILE,
@@ -28,7 +30,7 @@ from dfs.settings import (
     default_home,
 )
 
-_CLIENT_FILES = (SETTINGS_FILE, SECRET_FILE, STOPPED_FILE)
+_CLIENT_FILES = (SETTINGS_FILE, SECRET_FILE, STOPPED_FILE, GATEWAY_TOKEN_FILE, HADOOP_TOKEN_FILE)
 _CONVERSION = ("masters", "etcd", "etcd_tls")
 
 
@@ -109,7 +111,7 @@ class LocalCluster:
             self._stop_all()
 
     def destroy(self) -> None:
-        """Delete what `up` made, and nothing else that is in the home."""
+        """Delete what `up` made and the gateway's tokens, and nothing else that is in the home."""
         self._require_local()
         with locked(self.home):
             (self.home / STOPPED_FILE).touch()

@@ -36,6 +36,6 @@ def rackwise_cluster(request: pytest.FixtureRequest) -> Iterator["ClusterUnderTe
 def pytest_runtest_makereport(item: pytest.Item) -> Iterator[None]:
     report: pytest.TestReport = yield  # type: ignore[assignment]
     cluster = getattr(item, "funcargs", {}).get("rackwise_cluster")
-    if cluster and report.when == "call" and report.failed:
+    if cluster and report.when == "call" and report.failed and cluster.exists:
         report.sections.append(("Rackwise daemon logs", cluster.log_tails()))
     return report  # type: ignore[return-value]

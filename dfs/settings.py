@@ -13,6 +13,8 @@ DEFAULT_CONNECT_TIMEOUT_S = 60.0
 
 SETTINGS_FILE = "settings.json"
 SECRET_FILE = "secret"
+GATEWAY_TOKEN_FILE = "gateway.token"
+HADOOP_TOKEN_FILE = "gateway.hadoop-token"
 STOPPED_FILE = "stopped"
 TLS_FOLDER = "tls"
 _FORMAT = 1

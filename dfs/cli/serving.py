@@ -7,10 +7,7 @@ import click
 from dfs.cli.arguments import connect
 from dfs.documents import write_durably
 from dfs.errors import RackwiseError
-from dfs.settings import Settings
-
-TOKEN_FILE = "gateway.token"
-HADOOP_TOKEN_FILE = "gateway.hadoop-token"
+from dfs.settings import GATEWAY_TOKEN_FILE, HADOOP_TOKEN_FILE, Settings
 
 
 @click.command()
@@ -43,11 +40,11 @@ def gateway(port: int, host: str, no_auth: bool, no_tls: bool) -> None:
             f"this cluster has no certificates, so the token would cross the network to {host} in the clear; "
             "listen on loopback, or give --no-tls if the network is yours"
         )
-    token = None if no_auth else stored_token(settings.home / TOKEN_FILE)
+    token = None if no_auth else stored_token(settings.home / GATEWAY_TOKEN_FILE)
     with WebServer(Gateway(connect(), token), host, port, tls) as server:
         if token:
             _write_hadoop_token(settings, token, host, server.port, tls=tls is not None)
-            click.echo(f"The token is in {settings.home / TOKEN_FILE}.", err=True)
+            click.echo(f"The token is in {settings.home / GATEWAY_TOKEN_FILE}.", err=True)
         click.echo(server.url)
         server.wait()
 

@@ -51,6 +51,10 @@ def test_a_cluster_goes_down_and_comes_back_with_its_data_and_is_then_destroyed(
     assert "Healthy" in run("cluster", "status").stdout
     assert not any(secret in log.read_text() for log in LocalCluster().layout.logs.iterdir())
 
+    serve = [sys.executable, "-P", "-c", "from dfs.cli import main; main()", "gateway", "--port=0"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE) as gateway:
+        assert gateway.stdout.readline().startswith(b"http")
+        gateway.terminate()
     (home / "notes.txt").write_text("the user's own")
     run("cluster", "destroy", status=2)
     run("cluster", "destroy", "--yes")
@@ -87,3 +91,15 @@ def test_a_disposable_cluster_goes_when_its_owner_is_killed():
         assert processes_of(home)
         owner.kill()
     wait_until(lambda: not os.path.exists(home) and not processes_of(home))
+
+
+def test_a_users_test_that_fails_after_destroying_its_cluster_is_reported(tmp_path):
+    (tmp_path / "test_theirs.py").write_text(
+        "import pytest\n"
+        "@pytest.mark.rackwise(racks=1, nodes_per_rack=1, replication=1, jobs=False)\n"
+        "def test_it(rackwise_cluster):\n"
+        "    rackwise_cluster.destroy()\n"
+        "    assert False\n"
+    )
+    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == pytest.ExitCode.TESTS_FAILED and "1 failed" in done.stdout
