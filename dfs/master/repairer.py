@@ -48,6 +48,8 @@ class Repairer:
         self._all_located = True
         self._balance_from: int | None = None
         self._moved_in_pass = False
+        # Nodes whose usage counts on a move that their heartbeat has yet to confirm.
+        self._relieved: set[Node] = set()
         self._drift_check_at_s = _DRIFT_CHECK_S
         self._open_racks = repair.OpenRacks([])
         self._expired_at: tuple[float, int] | None = None
@@ -122,6 +124,8 @@ class Repairer:
 
     def _hear(self, session: Session, pulse: pb.Pulse) -> None:
         node = session.node
+        if not self.copies.leaving_bytes[node]:
+            self._relieved.discard(node)
         for chunk_id, copy in self.copies.to(session).items():
             # A copy of a chunk that was deleted meanwhile ends with any word of it.
             if session in self._fleet.replicas.whole(chunk_id) or chunk_id in session.deleting:
@@ -237,6 +241,7 @@ class Repairer:
         target.expect(length)
         if relieves:
             relieves.expect(-length)
+            self._relieved.add(relieves)
         return True
 
     def _wants_balance(self) -> bool:
@@ -252,9 +257,8 @@ class Repairer:
         """Pass over the chunks again and again, until a whole pass finds nothing to move."""
         if not self._balance_from:
             self._balance_from, self._moved_in_pass = 0, False
-            if self.copies or any(
-                session.deleting for session in self._members.sessions.values() if session.is_up
-            ):
+            sessions = (session for session in self._members.sessions.values() if session.is_up)
+            if self.copies or any(one.deleting or one.node in self._relieved for one in sessions):
                 return False
         page = list(islice(chunks.scan(self._balance_from), SLICE))
         for chunk_id, chunk in page:

@@ -77,6 +77,10 @@ def change(edit: Edit, request: NodeChange) -> None:
             node.maintenance_until_ms = edit.now_ms + request.duration_ms if request.duration_ms else 0
         case NodeChange.REMOVE:
             node.removed = True
+            # Its replicas went to whichever nodes were free to take them, so not evenly.
+            for other in all_nodes(edit.transaction):
+                other.filling = True
+                _save(edit, other)
     _save(edit, node)
 
 
