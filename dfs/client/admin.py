@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from dfs import paths
-from dfs.client.namespace import new_request_id
+from dfs.client.namespace import all_pages, new_request_id
 from dfs.documents import sync_folder
 from dfs.net.caller import Caller
 from dfs.proto import master_pb2 as pb
@@ -57,13 +57,8 @@ class Admin:
 
     def orphans(self) -> Iterator[pb.Orphan]:
         """Chunks that nodes hold and no metadata knows, as after a restore."""
-        request = pb.PageRequest()
-        while True:
-            page = self._caller.call("ListOrphans", request, pb.OrphanPage)
+        for page in all_pages(self._caller, "ListOrphans", pb.OrphanPage):
             yield from page.orphans
-            if not page.next:
-                return
-            request.start = page.next
 
     def save_orphans(self, chunk_ids: Sequence[int], folder: str = "/lost+found") -> None:
         """Make each a file in `folder`, named by its id in hexadecimal."""

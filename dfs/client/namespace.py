@@ -10,6 +10,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from dfs import paths
 from dfs.errors import Conflict, InvalidRequest, from_failure, path_error
@@ -20,6 +21,8 @@ from dfs.proto.master_pb2 import ChunkLocation, FileStatus, Mutation
 MAX_BATCH_BYTES = 1_000_000
 _PAGE_ITEMS = 2000
 _PAGE_BYTES = MAX_BATCH_BYTES // 2
+
+_Page = TypeVar("_Page", pb.TrashPage, pb.HoldPage, pb.OrphanPage)
 
 
 def new_request_id() -> bytes:
@@ -183,13 +186,8 @@ class Namespace:
 
     def trash(self) -> Iterator[pb.TrashEntry]:
         """Oldest first."""
-        request = pb.PageRequest()
-        while True:
-            page = self._caller.call("ListTrash", request, pb.TrashPage)
+        for page in all_pages(self._caller, "ListTrash", pb.TrashPage):
             yield from page.entries
-            if not page.next:
-                return
-            request.start = page.next
 
     def empty_trash(self) -> None:
         self.commit([Mutation(empty_trash=pb.EmptyTrash())])
@@ -202,13 +200,8 @@ class Namespace:
         self.commit([Mutation(release_hold=pb.ReleaseHold(name=hold))], lease=lease)
 
     def holds(self) -> Iterator[str]:
-        request = pb.PageRequest()
-        while True:
-            page = self._caller.call("ListHolds", request, pb.HoldPage)
+        for page in all_pages(self._caller, "ListHolds", pb.HoldPage):
             yield from page.names
-            if not page.next:
-                return
-            request.start = page.next
 
     def pin(
         self, hold: str, many: Iterable[str], *, ttl_s: float | None = None, lease: pb.Lease | None = None
@@ -276,6 +269,14 @@ class Namespace:
             chunks |= _by_id(reply.chunks)
             offset += sum(extent.length for extent in rest.extents)
         return LocatedFile(status, chunks)
+
+
+def all_pages(caller: Caller, method: str, page_type: type[_Page]) -> Iterator[_Page]:
+    page = caller.call(method, pb.PageRequest(), page_type)
+    yield page
+    while page.next:
+        page = caller.call(method, pb.PageRequest(start=page.next), page_type)
+        yield page
 
 
 def in_batches(mutations: Iterable[Mutation]) -> Iterator[list[Mutation]]:

@@ -40,7 +40,7 @@ def main():
     if scale != 1:
         print(f"Inputs are {scale:g} of their stated size; the targets are for the full size.\n")
     print(report(bench, compute.TARGETS + storage.TARGETS))
-    sys.exit(bool(bench.disagreements))
+    sys.exit(bool(bench.failures))
 
 
 def parse_arguments():

@@ -143,5 +143,6 @@ _MAKERS = {
     "records": _records,
     "sorted-records": _sorted_records,
     "links": _links,
+    "noise": lambda folder, rng, length_bytes: (folder / "data").write_bytes(rng.bytes(length_bytes)),
     "seven-lines": lambda folder, *_: (folder / "data.csv").write_text(SEVEN_RATINGS),
 }

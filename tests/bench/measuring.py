@@ -6,6 +6,7 @@ import statistics
 import sys
 import threading
 import time
+import traceback
 from dataclasses import dataclass
 
 import psutil
@@ -44,7 +45,7 @@ class Bench:
         self.figures = {}
         self.readings = []
         self.missing = []
-        self.disagreements = []
+        self.failures = []
         self._results = {}
 
     def time(self, workload, system, act, *, before=None, writes_bytes=0):
@@ -79,7 +80,7 @@ class Bench:
     def check(self, workload, system, digest):
         first, expected = self._results.setdefault(workload, (system, digest))
         if digest != expected:
-            self.disagreements.append(f"{workload}: {system} and {first} give different results")
+            self.failures.append(f"{workload}: {system} and {first} give different results")
 
     @contextlib.contextmanager
     def unless_missing(self, peer):
@@ -87,6 +88,10 @@ class Bench:
             yield
         except Missing as missing:
             self.missing.append(f"{peer} is missing: {missing}")
+        except Exception:
+            # Half an hour of figures should not go with one peer.
+            traceback.print_exc()
+            self.failures.append(f"{peer} failed; the cause is on stderr")
 
     def _touch_memory(self, length_bytes):
         # On a VM the first touch of free memory is several times slower than reuse.
@@ -136,7 +141,7 @@ def report(bench, targets):
         _table(["Figure", "", "Target", ""], bench.readings),
         _table(["Workload", "Seconds (peak MiB)"], ([name, ", ".join(all_)] for name, all_ in times.items())),
     ]
-    return "\n\n".join(filter(None, [*tables, *bench.missing, *bench.disagreements]))
+    return "\n\n".join(filter(None, [*tables, *bench.missing, *bench.failures]))
 
 
 def _ratio_row(bench, target):

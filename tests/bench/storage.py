@@ -70,7 +70,8 @@ def time_storage(bench, shape, isolated):
 
 class Files:
     def __init__(self, bench):
-        self.large = bench.datasets["records:1024"] / "data.txt"
+        # Not text, which SeaweedFS would spend its time compressing.
+        self.large = bench.datasets["noise:1024"] / "data"
         self.ballast_bytes = 3 * self.large.stat().st_size
         self.folder = bench.scratch / "small"
         self.folder.mkdir()

@@ -18,16 +18,23 @@ def lines(source):
     return dask.bag.read_text(f"{source}/*", blocksize="32MiB")
 
 
+@functools.cache
+def warm_pool():
+    """Left alone, the process scheduler starts new processes for every job."""
+    return ProcessPoolExecutor(CORES, multiprocessing.get_context("spawn"))
+
+
+def save(bag, output):
+    with dask.config.set(pool=warm_pool()):
+        bag.to_textfiles(f"{output}/*", last_endline=True)
+
+
 def count(keys, output):
-    keys.frequencies().map(lambda pair: f"{pair[0]}\t{pair[1]}").to_textfiles(
-        f"{output}/*", last_endline=True
-    )
+    save(keys.frequencies().map(lambda pair: f"{pair[0]}\t{pair[1]}"), output)
 
 
 def grep(source, output):
-    lines(source).filter(re.compile("xyz").search).map(str.rstrip).to_textfiles(
-        f"{output}/*", last_endline=True
-    )
+    save(lines(source).filter(re.compile("xyz").search).map(str.rstrip), output)
 
 
 @functools.cache
@@ -44,8 +51,6 @@ def sort(source, output):
 
 
 if __name__ == "__main__":
-    # Left alone, the process scheduler starts new processes for every job.
-    dask.config.set(pool=ProcessPoolExecutor(CORES, multiprocessing.get_context("spawn")))
     serve(
         {
             "wordcount": lambda source, output: count(lines(source).map(str.split).flatten(), output),
