@@ -116,6 +116,15 @@ def _time_large_file(bench, files, cluster):
     _time_reads(bench, GET, API, lambda: client.open("/large").blocks())
     _time_reads(bench, GET, FSSPEC, through_fsspec)
     bench.time(GET, COMMAND, lambda: run("dfs", "get", "-f", "/large", os.devnull))
+    local = bench.scratch / "fetched-large"
+    bench.time(
+        GET,
+        "command, into a synced file",
+        lambda: run("dfs", "get", "/large", local),
+        before=lambda: local.unlink(missing_ok=True),
+        writes_bytes=files.ballast_bytes,
+    )
+    local.unlink(missing_ok=True)
     with running_dfs("gateway", "--port", 0, "--no-auth") as gateway:
         url = f"{gateway.stdout.readline().decode().strip()}/webhdfs/v1/large?op=OPEN"
         _time_reads(bench, GET, GATEWAY, lambda: blocks_of(urllib.request.urlopen(url)))
