@@ -219,16 +219,18 @@ class Rig:
             pass
 
     def settle(self):
-        """Exchange reports and orders until there are none."""
+        """Exchange reports and orders until a round of heartbeats brings none."""
         with self._settling:
-            for node in self.talking():
-                node.send(node.pulse())
+            busy = []
             for _ in range(500):
+                if after_heartbeats := not busy:
+                    for node in self.talking():
+                        node.send(node.pulse())
                 self.think()
                 busy = [
                     (node, orders) for node in self.talking() if (orders := node.take_orders()).ByteSize()
                 ]
-                if not busy:
+                if after_heartbeats and not busy:
                     return
                 for node, orders in busy:
                     node.obey(orders)
