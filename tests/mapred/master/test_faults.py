@@ -219,6 +219,7 @@ def test_a_job_rides_through_a_restart_of_the_filesystem_master(cluster, gates):
 
 def test_a_job_survives_the_whole_cluster_going_down_and_history_does_too(cluster, gate):
     job = gate.submit_and_hold("Sort", "shuffle", passing=0)
+    wait_until(lambda: journalled_winners(cluster, job) == MAPS)
     earlier = [status.id for status in JobClient(cluster.settings).jobs()]
     cluster.down()
     gate.open("shuffle")
@@ -261,6 +262,7 @@ def test_output_is_published_whole_and_once_wherever_the_master_dies(
 
 def test_a_deposed_master_changes_nothing_and_then_leads_again(cluster, gate):
     job = gate.submit_and_hold("WordCount", "reduce", passing=0, **NO_BACKUPS)
+    wait_until(lambda: journalled_winners(cluster, job) == MAPS)
     usurper = cluster.client.leases.acquire(LEASE_NAME, "mapred-master", 60)
     gate.open("reduce")
 
