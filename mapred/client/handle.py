@@ -1,5 +1,6 @@
 """A submitted job. Each call waits out a restart of the job master, for up to the connect timeout."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 
@@ -32,7 +33,8 @@ class JobHandle:
         self, timeout_s: float | None = None, *, on_status: Callable[[JobStatus], None] | None = None
     ) -> JobStatus:
         """Returns once the output is published. Raises `JobFailed`, or `TimeoutError` while it still runs."""
-        for reply in self._changes(timeout_s, _WATCHED_S if on_status else _UNWATCHED_S):
+        every_s = _WATCHED_S if on_status else _UNWATCHED_S
+        for reply in self._changes(timeout_s, every_s, only_end=not on_status):
             if on_status:
                 on_status(JobStatus.of(reply))
         status = JobStatus.of(reply)
@@ -78,20 +80,25 @@ class JobHandle:
         )
         return "".join(map(_format_log, chosen))
 
-    def _changes(self, timeout_s: float | None, every_s: float) -> Iterator[pb.JobStatus]:
+    def _changes(
+        self, timeout_s: float | None, every_s: float, only_end: bool = False
+    ) -> Iterator[pb.JobStatus]:
         """Up to and including the job's end."""
-        deadline = None if timeout_s is None else time.monotonic() + timeout_s
-        reply = self._watch(0, 0.0)
-        yield reply
-        while reply.state == "running":
-            left_s = every_s if deadline is None else deadline - time.monotonic()
-            if left_s <= 0:
-                raise TimeoutError(f"{self.id} is still running after {timeout_s:g} s")
-            reply = self._watch(reply.version, min(every_s, left_s))
+        deadline = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
+        version = 0
+        while True:
+            reply = self._watch(version, min(every_s, max(0.0, deadline - time.monotonic())), only_end)
             yield reply
+            if reply.state != "running":
+                return
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"{self.id} is still running after {timeout_s:g} s")
+            version = reply.version
 
-    def _watch(self, seen_version: int, patience_s: float) -> pb.JobStatus:
-        request = pb.WatchRequest(id=self.id, seen_version=seen_version, patience_ms=int(patience_s * 1000))
+    def _watch(self, seen_version: int, patience_s: float, only_end: bool = False) -> pb.JobStatus:
+        request = pb.WatchRequest(
+            id=self.id, seen_version=seen_version, patience_ms=math.ceil(patience_s * 1000), only_end=only_end
+        )
         return self._master.call(
             "Watch", request, pb.JobStatus, timeout_s=self._connect_timeout_s + patience_s
         )

@@ -102,10 +102,12 @@ class Dispatcher:
         with self.lock:
             del self.jobs[job.id]
 
-    def watch(self, job: Job, seen_version: int = 0, patience_s: float = 0.0) -> pb.JobStatus:
+    def watch(self, job: Job, seen_version: int | None, patience_s: float) -> pb.JobStatus:
+        """Waits for the job to leave that version; given none, to end."""
         with self.lock:
             job.changed.wait_for(
-                lambda: job.final_status or job.version != seen_version or self._closed, patience_s
+                lambda: job.final_status or seen_version not in (None, job.version) or self._closed,
+                patience_s,
             )
             if job.final_status:
                 return job.final_status

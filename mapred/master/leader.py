@@ -57,7 +57,7 @@ class Leader:
     def watch(self, request: pb.WatchRequest) -> pb.JobStatus:
         if job := self._running_job(request.id):
             patience_s = min(request.patience_ms / 1000, _MAX_PATIENCE_S)
-            return self.dispatcher.watch(job, request.seen_version, patience_s)
+            return self.dispatcher.watch(job, None if request.only_end else request.seen_version, patience_s)
         return self._history.status(request.id)
 
     def kill(self, job_id: str) -> pb.JobStatus:

@@ -8,6 +8,7 @@ if the output has been moved or removed since. Gathering copies rather than move
 from collections.abc import Sequence
 
 from dfs.client.namespace import in_batches
+from dfs.errors import Conflict
 from dfs.proto.master_pb2 import Copy, CreateFile, MakeFolder, Mutation, Remove, Rename, Require
 from mapred.layout import SUCCESS_MARKER, JobFolder, check_output
 from mapred.master.storage import Storage
@@ -20,11 +21,19 @@ def is_published(storage: Storage, job_id: str) -> bool:
 
 
 def publish(storage: Storage, spec: JobSpec, files: Sequence[tuple[int, str]]) -> None:
-    """`files` are attempts and the names of their files. Safe to repeat."""
-    if is_published(storage, spec.id):
-        return
+    """`files` are attempts and the names of their files. A repeat fails on the marker, and changes nothing."""
+    replaced_id = check_output(storage.namespace, spec.output, True) if spec.overwrite else 0
+    try:
+        _gather_and_rename(storage, spec, files, replaced_id)
+    except (Conflict, FileExistsError, NotADirectoryError):
+        check_output(storage.namespace, spec.output, spec.overwrite)  # Says it in the user's terms.
+        raise
+
+
+def _gather_and_rename(
+    storage: Storage, spec: JobSpec, files: Sequence[tuple[int, str]], replaced_id: int
+) -> None:
     folder = JobFolder(spec.id)
-    replaced_id = check_output(storage.namespace, spec.output, spec.overwrite)
     if spec.plan.output.format == PARQUET:
         from mapred.master.parquet_parts import unify_parquet_parts  # loads pyarrow
 

@@ -52,14 +52,16 @@ class JobSpec(_message.Message):
     def __init__(self, id: _Optional[str] = ..., user: _Optional[str] = ..., plan: _Optional[_Union[_task_pb2.JobPlan, _Mapping]] = ..., bundle: _Optional[bytes] = ..., inputs: _Optional[_Iterable[_Union[InputRoot, _Mapping]]] = ..., output: _Optional[str] = ..., shown_output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., submitted_ms: _Optional[int] = ...) -> None: ...
 
 class WatchRequest(_message.Message):
-    __slots__ = ("id", "seen_version", "patience_ms")
+    __slots__ = ("id", "seen_version", "patience_ms", "only_end")
     ID_FIELD_NUMBER: _ClassVar[int]
     SEEN_VERSION_FIELD_NUMBER: _ClassVar[int]
     PATIENCE_MS_FIELD_NUMBER: _ClassVar[int]
+    ONLY_END_FIELD_NUMBER: _ClassVar[int]
     id: str
     seen_version: int
     patience_ms: int
-    def __init__(self, id: _Optional[str] = ..., seen_version: _Optional[int] = ..., patience_ms: _Optional[int] = ...) -> None: ...
+    only_end: bool
+    def __init__(self, id: _Optional[str] = ..., seen_version: _Optional[int] = ..., patience_ms: _Optional[int] = ..., only_end: _Optional[bool] = ...) -> None: ...
 
 class Tiers(_message.Message):
     __slots__ = ("node", "rack", "remote")
