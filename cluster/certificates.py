@@ -33,18 +33,25 @@ class Authority:
         self._certificate = read_certificate(self._certificate_file)
         self._key = _read_key(key_file)
 
+    @classmethod
+    def replace(cls, folder: Path) -> "Authority":
+        """A new authority in place of the one in `folder`. The hosts that it certifies get new keys."""
+        TlsFiles(folder).authority.unlink(missing_ok=True)
+        return cls(folder)
+
     def trust(self, files: TlsFiles) -> None:
         """Give a client what it needs to recognise the cluster's hosts."""
         files.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         write_durably(files.authority, self._certificate_file.read_bytes())
 
-    def issue(self, files: TlsFiles, name: str, hosts: Iterable[str]) -> bool:
-        """Certify a host, unless its certificate is good for a while yet. Returns whether one was made."""
+    def issue(self, files: TlsFiles, name: str, hosts: Iterable[str]) -> None:
+        """Certify a host, unless its certificate is good for a while yet."""
         names = x509.SubjectAlternativeName(map(_general_name, dict.fromkeys([TLS_SERVER_NAME, *hosts])))
         self.trust(files)
-        if files.key.exists() and files.certificate.exists() and self._is_current(files, names):
-            return False
-        key = _read_key(files.key) if files.key.exists() else _new_key(files.key)
+        earlier = self._earlier_certificate(files)
+        if earlier and _names_in(earlier) == names and time_left(earlier) > RENEW_WITHIN:
+            return
+        key = _read_key(files.key) if earlier else _new_key(files.key)
         # etcd's members are each other's clients, and the masters are theirs.
         usages = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH])
         issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key())
@@ -56,15 +63,15 @@ class Authority:
             .add_extension(issuer, critical=False)
         )
         write_durably(files.certificate, _signed(draft, self._key))
-        return True
 
-    def _is_current(self, files: TlsFiles, names: x509.SubjectAlternativeName) -> bool:
+    def _earlier_certificate(self, files: TlsFiles) -> x509.Certificate | None:
+        """The host's, if this authority issued it for the key that is there."""
+        if not (files.key.exists() and files.certificate.exists()):
+            return None
         certificate = read_certificate(files.certificate)
+        is_ours = certificate.issuer == self._certificate.subject
         return (
-            certificate.issuer == self._certificate.subject
-            and certificate.public_key() == _read_key(files.key).public_key()
-            and certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value == names
-            and time_left(certificate) > RENEW_WITHIN
+            certificate if is_ours and certificate.public_key() == _read_key(files.key).public_key() else None
         )
 
 
@@ -74,6 +81,10 @@ def read_certificate(path: Path) -> x509.Certificate:
 
 def time_left(certificate: x509.Certificate) -> datetime.timedelta:
     return certificate.not_valid_after_utc - datetime.datetime.now(datetime.UTC)
+
+
+def _names_in(certificate: x509.Certificate) -> x509.SubjectAlternativeName:
+    return certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
 
 
 def _self_signed(key: ec.EllipticCurvePrivateKey) -> bytes:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,9 +9,11 @@ from typing import Any
 
 from cluster.backends import Backend, RunState
 from cluster.backends.process import ProcessBackend
+from cluster.identity import new_cluster_id, new_secret
 from cluster.layout import Layout
 from cluster.locks import locked
 from cluster.plan import MASTERS, STOP_ORDER, DaemonSpec, Kind, Member, Plan, Role, select
+from cluster.readiness import blocked
 from cluster.recovery import find_disk
 from cluster.topology import Node, Shape, Topology
 from dfs.errors import InvalidRequest, RackwiseError
@@ -30,7 +31,8 @@ from dfs.settings import (
     default_home,
 )
 
-_CLIENT_FILES = (SETTINGS_FILE, SECRET_FILE, STOPPED_FILE, GATEWAY_TOKEN_FILE, HADOOP_TOKEN_FILE)
+_TOKEN_FILES = (GATEWAY_TOKEN_FILE, HADOOP_TOKEN_FILE)
+_CLIENT_FILES = (SETTINGS_FILE, SECRET_FILE, STOPPED_FILE, *_TOKEN_FILES)
 _CONVERSION = ("masters", "etcd", "etcd_tls")
 
 
@@ -94,7 +96,7 @@ class LocalCluster:
         with locked(self.home):
             if not self.exists:
                 self._create(Shape(**shape))
-            was_down = set(self.run_states().values()) == {RunState.STOPPED}
+            was_down = self._is_down()
             self._adopt(self._reshaped(shape, was_down), stopped=was_down)
             (self.home / STOPPED_FILE).unlink(missing_ok=True)
             try:
@@ -128,6 +130,25 @@ class LocalCluster:
                 (self.home / name).unlink(missing_ok=True)
             with contextlib.suppress(OSError):
                 self.home.rmdir()
+
+    def rotate_secret(self) -> None:
+        """Also replaces what a job could have read with the old secret: keys and tokens."""
+        self._require_local()
+        with locked(self.home):
+            if not self._is_down():
+                raise InvalidRequest("to replace this cluster's secret, stop it first with `cluster down`")
+            self._stop_dashboard()
+            if self.layout.authority.exists():
+                from cluster.certificates import Authority
+
+                Authority.replace(self.layout.authority)
+            for name in _TOKEN_FILES:
+                (self.home / name).unlink(missing_ok=True)
+            # Only `up` gives out the new certificates, and this keeps `start` from going first.
+            (self.home / STOPPED_FILE).touch()
+            settings = self.settings
+            credentials = Credentials(new_secret(), settings.credentials.tls)
+            dataclasses.replace(settings, credentials=credentials).save()
 
     def kill(self, *targets: str) -> None:
         self._backend.kill(self.daemons(*targets))
@@ -216,6 +237,9 @@ class LocalCluster:
                 self._backends[name] = ProcessBackend(self.layout)
         return self._backends[name]
 
+    def _is_down(self) -> bool:
+        return set(self.run_states().values()) == {RunState.STOPPED}
+
     def _node(self, name: str) -> Member:
         return self.daemons(self.topology.node(name).name)[0].member
 
@@ -235,13 +259,13 @@ class LocalCluster:
         if strays := [path for path in ours if path.exists()]:
             raise RackwiseError(f"{strays[0]} is in the way; move it, or set RACKWISE_HOME to another folder")
         self.layout.root.mkdir(mode=0o700)
-        cluster_id = secrets.token_hex(16)
+        cluster_id = new_cluster_id()
         try:
             topology = backend.allot(Topology.of(shape), cluster_id, stopped=True)
         except BaseException:
             shutil.rmtree(self.layout.root)
             raise
-        Settings(self.home, cluster_id, (), (), Credentials(secrets.token_urlsafe(32), tls)).save()
+        Settings(self.home, cluster_id, (), (), Credentials(new_secret(), tls)).save()
         topology.save(self.layout.topology)
 
     def _reshaped(self, wanted: dict[str, Any], stopped: bool) -> Topology:
@@ -270,16 +294,9 @@ class LocalCluster:
 
     def _start(self, daemons: Sequence[DaemonSpec]) -> None:
         self._backend.resume(daemons)
-        states = self.run_states()
-        coming = {daemon for daemon in daemons if states[daemon] != RunState.ISOLATED}
-        serving = [daemon.role for daemon in states if states[daemon] == RunState.RUNNING or daemon in coming]
-        # Of three, a majority must serve. Jobs elect through the filesystem, so one job master is enough.
-        majority = self.topology.shape.masters // 2 + 1
-        lacking = {role for role in _MAJORITIES if serving.count(role) < majority}
-        lacking |= {Role.MAPRED_MASTER} - set(serving)
-        lacking &= {daemon.role for daemon in states}
-        # These run now, and become ready when what they need is back.
-        self._backend.start(daemons, [d for d in daemons if d not in coming or _NEEDS[d.role] & lacking])
+        self._backend.start(
+            daemons, unawaited=blocked(daemons, self.run_states(), self.topology.shape.masters)
+        )
 
     def _stop_all(self) -> None:
         (self.home / STOPPED_FILE).touch()
@@ -308,11 +325,3 @@ class LocalCluster:
         self.settings.require_running()
         with locked(self.home):
             yield self.topology
-
-
-_MAJORITIES = {Role.ETCD, Role.DFS_MASTER}
-_NEEDS = {
-    **dict.fromkeys(Role, _MAJORITIES),
-    Role.ETCD: {Role.ETCD},
-    Role.WORKER: {*_MAJORITIES, Role.MAPRED_MASTER},
-}

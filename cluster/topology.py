@@ -12,6 +12,7 @@ from pathlib import Path
 from cluster.plan import Kind, Member, Metrics, Plan, with_tuples
 from dfs.documents import read_document, write_document
 from dfs.errors import InvalidRequest
+from dfs.limits import MAX_REPLICATION
 from dfs.units import MIB, format_size
 
 MAX_CHUNK_BYTES = 64 * MIB
@@ -48,11 +49,10 @@ class Shape:
     """Bits a second that may leave each rack."""
 
     def __post_init__(self) -> None:
-        if (
-            min(self.racks, self.nodes_per_rack, self.replication, 1 if self.slots is None else self.slots)
-            < 1
-        ):
-            raise InvalidRequest("racks, nodes per rack, replication and slots must each be at least 1")
+        if min(self.racks, self.nodes_per_rack, 1 if self.slots is None else self.slots) < 1:
+            raise InvalidRequest("racks, nodes per rack and slots must each be at least 1")
+        if not 1 <= self.replication <= MAX_REPLICATION:
+            raise InvalidRequest(f"the replication must be from 1 to {MAX_REPLICATION}")
         if self.racks * self.nodes_per_rack > MAX_LOCAL_NODES:
             raise InvalidRequest(_TOO_MANY_NODES)
         check_chunk_size(self.chunk_size)

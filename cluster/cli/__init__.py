@@ -5,7 +5,7 @@ import click
 from dfs.commandline import Commands
 
 _MODULES = {
-    "cluster.cli.life": ["up", "down", "destroy"],
+    "cluster.cli.life": ["up", "down", "destroy", "rotate-secret"],
     "cluster.cli.hosts": ["configure", "host"],
     "cluster.cli.status": ["status"],
     "cluster.cli.faults": ["kill", "start", "pause", "resume", "isolate", "heal"],

@@ -17,7 +17,8 @@ from dfs.settings import default_home
     type=click.Path(file_okay=False, path_type=Path),
     help="[default: rackwise-setup, beside TOPOLOGY]",
 )
-def configure(topology: Path, output: Path | None) -> None:
+@click.option("--rotate-secret", is_flag=True, help="Replace the secret, the CA and every host's key.")
+def configure(topology: Path, output: Path | None, rotate_secret: bool) -> None:
     """Make the secret, a private CA, each host's settings and unit, a Compose file and a client bundle.
 
     Run it again after a change to TOPOLOGY, or to renew certificates. It keeps the secret and the CA, and
@@ -26,12 +27,15 @@ def configure(topology: Path, output: Path | None) -> None:
     from cluster.hosts import configure
     from cluster.hosts.site import read_site
 
-    changes = configure.configure(read_site(topology), output or topology.parent / "rackwise-setup")
+    output = output or topology.parent / "rackwise-setup"
+    changes = configure.configure(read_site(topology), output, rotate_secret)
     for what, folders in vars(changes).items():
         for folder in folders:
             click.echo(f"{what:8} {folder}")
     if not changes.new and not changes.changed:
         click.echo("Nothing changed")
+    if rotate_secret:
+        click.echo("The old secret works until every host is stopped, given its folder and started again")
 
 
 @click.command(epilog="Example: RACKWISE_HOME=/etc/rackwise cluster host")

@@ -80,3 +80,14 @@ def destroy(yes: bool) -> None:
         )
     cluster.destroy()
     click.echo(f"The cluster in {cluster.home} is destroyed")
+
+
+@click.command("rotate-secret", epilog="Example: cluster down && cluster rotate-secret && cluster up")
+def rotate_secret() -> None:
+    """Replace a stopped cluster's secret, certificates and tokens. The data stays.
+
+    On your own hosts, use `cluster configure --rotate-secret`.
+    """
+    cluster = LocalCluster()
+    cluster.rotate_secret()
+    click.echo(f"The cluster in {cluster.home} has a new secret; `cluster up` starts it")

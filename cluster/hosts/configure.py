@@ -1,6 +1,5 @@
 """From a topology file to everything that its hosts and clients need. Safe to run again at any time."""
 
-import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +7,8 @@ from cluster.certificates import Authority
 from cluster.hosts import services
 from cluster.hosts.bundles import Bundles
 from cluster.hosts.site import Site
+from cluster.identity import new_cluster_id, new_secret
+from cluster.plan import Kind
 from dfs.documents import read_document, write_document, write_durably
 from dfs.errors import InvalidRequest, RackwiseError
 from dfs.settings import SECRET_FILE, TlsFiles
@@ -24,13 +25,17 @@ class Changes:
     unused: list[Path] = field(default_factory=list)
 
 
-def configure(site: Site, output: Path) -> Changes:
+def configure(site: Site, output: Path, rotate_secret: bool = False) -> Changes:
     if site.etcd_tls:
         theirs = TlsFiles(site.etcd_tls)
         for file in (theirs.authority, theirs.certificate, theirs.key):
             file.stat()
     private = output / "authority"
-    cluster_id = _keep_identity(private, site.masters)
+    cluster_id = _keep_identity(private, site)
+    if rotate_secret:
+        _make_credentials(private)
+    elif not TlsFiles(private).authority.exists():
+        raise RackwiseError(f"{TlsFiles(private).authority} is missing; put it back from your copy")
     secret = (private / SECRET_FILE).read_text().strip()
     bundles = Bundles(site.plan, cluster_id, secret, Authority(private), site.etcd_tls)
     homes = {name: output / "hosts" / name for name in site.hosts}
@@ -49,30 +54,37 @@ def configure(site: Site, output: Path) -> Changes:
     return changes
 
 
-def _keep_identity(private: Path, masters: list[str]) -> str:
-    """The cluster's id. It, the secret and the authority are made once."""
-    output, record = private.parent, private / "cluster.json"
+def _keep_identity(private: Path, site: Site) -> str:
+    """The cluster's id, which is made once, with its first credentials."""
+    record = private / "cluster.json"
+    addresses = list(site.plan.addresses(Kind.DFS_MASTER))
     if record.exists():
         identity = read_document(record, _FORMAT)
-        _check_succession(identity["masters"], masters)
-        if not TlsFiles(private).authority.exists():
-            raise RackwiseError(f"{TlsFiles(private).authority} is missing; put it back from your copy")
+        _check_succession(identity["masters"], site.masters)
+        _check_unmoved(identity["masters"], identity.get("addresses", addresses), addresses)
     else:
-        if output.exists() and any(
-            path.name not in (private.name, ".gitignore") for path in output.iterdir()
-        ):
-            raise RackwiseError(
-                f"{output} holds other files but no {record.relative_to(output)}; "
-                "put that folder back, or choose a new --output for a new cluster"
-            )
-        output.mkdir(parents=True, exist_ok=True, mode=0o700)
-        # The topology file belongs in version control, and this folder is made beside it.
-        write_durably(output / ".gitignore", b"*\n")
-        Authority(private)
-        write_durably(private / SECRET_FILE, secrets.token_urlsafe(32).encode() + b"\n")
-        identity = {"cluster_id": secrets.token_hex(16)}
-    write_document(record, _FORMAT, {**identity, "masters": masters})
+        _make_output(private.parent, record)
+        _make_credentials(private)
+        identity = {"cluster_id": new_cluster_id()}
+    write_document(record, _FORMAT, {**identity, "masters": site.masters, "addresses": addresses})
     return str(identity["cluster_id"])
+
+
+def _make_output(output: Path, record: Path) -> None:
+    if output.exists() and {path.name for path in output.iterdir()} - {record.parent.name, ".gitignore"}:
+        raise RackwiseError(
+            f"{output} holds other files but no {record.relative_to(output)}; "
+            "put that folder back, or choose a new --output for a new cluster"
+        )
+    output.mkdir(parents=True, exist_ok=True, mode=0o700)
+    # The topology file belongs in version control, and this folder is made beside it.
+    write_durably(output / ".gitignore", b"*\n")
+
+
+def _make_credentials(private: Path) -> None:
+    """Always both: whoever had the secret could read a host's key in a job, and that key opens etcd."""
+    Authority.replace(private)
+    write_durably(private / SECRET_FILE, new_secret().encode() + b"\n")
 
 
 def _check_succession(old: list[str], new: list[str]) -> None:
@@ -83,6 +95,18 @@ def _check_succession(old: list[str], new: list[str]) -> None:
             f"the masters are {', '.join(old)}, in that order, and cannot be changed; "
             "to replace one of the machines, give its name and address to the new one"
         )
+
+
+def _check_unmoved(masters: list[str], old: list[str], new: list[str]) -> None:
+    """etcd's members remember each other's addresses, so three masters that moved would never meet again."""
+    if len(masters) == 1:
+        return
+    for name, before, now in zip(masters, old, new, strict=True):
+        if before != now:
+            raise InvalidRequest(
+                f"{name} is one of three masters, so it cannot move from {before} to {now}; put its address "
+                "and port back, or, if this cluster has never run, delete the output folder and start again"
+            )
 
 
 def _contents(folder: Path) -> dict[Path, bytes]:

@@ -13,6 +13,7 @@ from cluster.hosts.home import DATA_FOLDER, ETCD_TLS_FOLDER
 from cluster.plan import FIRST_PORT, MASTERS, METRICS_OFFSET, Kind, Member, Plan, Role
 from cluster.topology import Shape, check_chunk_size, check_etcd
 from dfs.errors import InvalidRequest
+from dfs.limits import MAX_REPLICATION
 from dfs.net.protocol import join_address
 from dfs.settings import TLS_FOLDER
 from dfs.units import MIB, parse_duration, parse_size
@@ -87,7 +88,7 @@ def _site(top: "_Table", folder: Path) -> Site:
     plan = Plan(
         members=(*control, *(one for own in members.values() for one in own if one.kind == Kind.NODE)),
         chunk_size=top.amount("chunk_size", parse_size) or Shape.chunk_size,
-        replication=top.count("replication", 255) or Shape.replication,
+        replication=top.count("replication", MAX_REPLICATION) or Shape.replication,
         repair_delay=top.amount("repair_delay", parse_duration) or Shape.repair_delay,
         capacity=top.amount("capacity", parse_size),
         etcd=tuple(urls),

@@ -73,6 +73,7 @@ def test_a_home_that_points_at_a_remote_cluster_is_left_alone(home):
 def test_wrong_flags_and_a_missing_cluster_get_one_message(home):
     assert "chunk size" in run("cluster", "up", "--chunk-size", "1GiB", status=2).stderr
     assert "at most 100 nodes" in run("cluster", "up", "--racks", "900", status=2).stderr
+    assert "from 1 to 16" in run("cluster", "up", "--replication", "17", status=2).stderr
     assert "--replication 1" in run("cluster", "up", *ONE_NODE[:4], status=2).stderr
     (message,) = run("cluster", "status", status=1).stderr.splitlines()
     assert "cluster up" in message

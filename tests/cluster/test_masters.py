@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -44,7 +45,12 @@ def test_a_cluster_is_converted_loses_a_machine_for_good_and_is_restored(rackwis
 
     run("cluster", "backup", tmp_path / "backup")
     run("dfs", "mv", "/kept", "/moved")
+    cluster.down()
+    key = Path(cluster.plan.etcd_tls, "host.key")
+    old_key = key.read_bytes()
+    cluster.rotate_secret()
     run("cluster", "restore", tmp_path / "backup")
+    assert key.read_bytes() != old_key
     cluster.kill("dfs-master")
     assert run("dfs", "cat", "/kept").stdout == "kept"
 

@@ -1,5 +1,6 @@
 """A call without the secret is refused on every port that the cluster's processes listen on."""
 
+import dataclasses
 import json
 
 import grpc
@@ -7,12 +8,14 @@ import psutil
 import pytest
 import requests
 
+from dfs.client import Client
 from dfs.errors import Unauthorized
 from dfs.metrics.targets import target_file
 from dfs.net import bulk
 from dfs.proto import master_pb2
-from dfs.settings import Credentials
+from dfs.settings import GATEWAY_TOKEN_FILE, Credentials
 from mapred.proto import jobs_pb2
+from tests.commands import run
 from tests.leftovers import processes_of
 
 METHODS = [
@@ -52,3 +55,24 @@ def test_every_port_refuses_a_call_without_the_secret(rackwise_cluster):
                     with pytest.raises(grpc.RpcError) as raised:
                         channel.unary_unary(method)(b"", metadata=metadata, timeout=60)
                     assert raised.value.code() == grpc.StatusCode.UNAUTHENTICATED
+
+
+@pytest.mark.rackwise(racks=1, nodes_per_rack=1, replication=1, jobs=False)
+def test_after_a_rotation_the_data_is_there_and_the_old_secret_is_refused(rackwise_cluster):
+    cluster, old = rackwise_cluster, rackwise_cluster.settings.credentials
+    cluster.fs.pipe("/kept", b"kept")
+    (cluster.home / GATEWAY_TOKEN_FILE).touch()
+    assert "cluster down" in run("cluster", "rotate-secret", status=1).stderr
+    cluster.down()
+    run("cluster", "rotate-secret")
+    cluster.up()
+
+    assert run("dfs", "cat", "/kept").stdout == "kept"
+    assert not (cluster.home / GATEWAY_TOKEN_FILE).exists()
+    with pytest.raises(Unauthorized):
+        bulk.connect(cluster.client.admin.status().nodes[0].address, old)
+    with (
+        Client.connect(dataclasses.replace(cluster.settings, credentials=old)) as stale,
+        pytest.raises(Unauthorized),
+    ):
+        stale.admin.status()

@@ -91,6 +91,7 @@ def test_zones_listen_addresses_and_disks_reach_the_command_lines(tmp_path):
         (ONE.replace("10.0.0.1", "0.0.0.0"), "that others reach"),
         (ONE + '[zones]\neast = ["r9"]', "r9, which no host is in"),
         ('chunk_size = "1GiB"\n' + ONE, "chunk size"),
+        ("replication = 17\n" + ONE, "replication must be from 1 to 16"),
         (THREE.replace("r3", "r2"), "three racks"),
         (THREE + '[etcd]\nurls = ["http://10.0.0.9:2379"]\ntls = "x"', "https://"),
     ],
@@ -111,6 +112,32 @@ def test_changes_that_would_strand_the_data_are_refused(tmp_path):
     shutil.rmtree(tmp_path / "rackwise-setup/authority")
     with pytest.raises(RackwiseError, match="put that folder back"):
         configured(tmp_path, THREE)
+
+
+def test_one_master_may_move_but_not_one_of_three(tmp_path):
+    configured(tmp_path, ONE.replace("10.0.0.1", "10.0.0.9"))
+    configured(tmp_path, ONE)
+    configured(tmp_path, THREE + host("d", 4))
+    configured(tmp_path, THREE + host("d", 5))
+    before = contents(tmp_path / "rackwise-setup")
+    for moved in (THREE.replace("10.0.0.3", "10.0.0.9"), THREE + "port = 8000"):
+        with pytest.raises(InvalidRequest, match=r"c is one of three masters.* from 10\.0\.0\.3:7400 to"):
+            configured(tmp_path, moved)
+    assert contents(tmp_path / "rackwise-setup") == before
+
+
+def test_rotating_the_secret_replaces_every_credential_and_nothing_else(tmp_path):
+    configured(tmp_path, THREE)
+    output = tmp_path / "rackwise-setup"
+    before = contents(output)
+    printed = run("cluster", "configure", tmp_path / "topology.toml", "--rotate-secret").stdout
+    assert printed.count("changed") == 4
+    after = contents(output)
+    credentials = {path for path in before if path.name == "secret" or path.suffix in (".key", ".pem")}
+    assert {path for path in after if before[path] != after[path]} == credentials
+    for name in ("secret", "ca.pem"):
+        assert len({content for path, content in after.items() if path.name == name}) == 1
+    assert configured(tmp_path, THREE).changed == []
 
 
 def free_ports():
