@@ -1,10 +1,48 @@
+import gc
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.leftovers import left_behind
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+_SCRATCH = pytest.StashKey[Path]()
+
+
+def pytest_configure(config):
+    """Give the run a temporary folder of its own, by which its files and processes are known at the end."""
+    if not hasattr(config, "workerinput"):
+        tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="rackwise-test-")
+        config.stash[_SCRATCH] = Path(tempfile.tempdir)
+
+
+def pytest_collection_modifyitems(items):
+    # These files are few long tests. Run last, as they sort, they would leave a core idle.
+    items.sort(key=lambda item: item.path.parent != Path(__file__).parent)
+    # Otherwise every full collection walks pandas, Dask and all else that the tests have imported.
+    gc.freeze()
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish(session):
+    if not (scratch := session.config.stash.get(_SCRATCH, None)):
+        return
+    if leftovers := left_behind(scratch):
+        reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+        reporter.line("")
+        reporter.write_sep("=", "FAILED: the tests left these behind", red=True)
+        reporter.write_line("\n".join(leftovers))
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+    elif not session.testsfailed:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,9 +1,12 @@
-"""Finding what a cluster has left running."""
+"""Finding what a cluster, or a whole run of the tests, has left behind."""
 
 import contextlib
 import os
+import time
 
 import psutil
+
+_DYING_S = 10
 
 
 def processes_of(home):
@@ -11,7 +14,17 @@ def processes_of(home):
     found = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            given = [*process.cmdline(), process.environ().get("RACKWISE_HOME", ""), process.cwd()]
+            folders = [process.environ().get(name, "") for name in ("RACKWISE_HOME", "TMPDIR")]
+            given = [*process.cmdline(), *folders, process.cwd()]
             if process.pid != os.getpid() and any(str(home) in text for text in given):
                 found.append(process)
     return found
+
+
+def left_behind(scratch, patience_s=_DYING_S):
+    """A line for each process of a run whose $TMPDIR was `scratch`, and each file there but pytest's own."""
+    deadline = time.monotonic() + patience_s
+    while (processes := processes_of(scratch)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    lines = [f"process {one.pid}: {' '.join(one.as_dict(['cmdline'])['cmdline'] or [])}" for one in processes]
+    return lines + [str(path) for path in scratch.iterdir() if not path.name.startswith("pytest-of-")]
