@@ -6,6 +6,8 @@ what was not synced, fills up and fails.
 
 import contextlib
 import ctypes
+import errno
+import fcntl
 import os
 import shutil
 from collections.abc import Iterator
@@ -40,6 +42,16 @@ class Disk:
         while view:
             written = os.pwrite(descriptor, view, offset)
             view, offset = view[written:], offset + written
+
+    def bypass_cache(self, descriptor: int, wanted: bool) -> bool:
+        """Whether writes now go past the page cache, and so must be aligned. They still need `sync`."""
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_DIRECT if wanted else 0)
+        except OSError as error:
+            if error.errno != errno.EINVAL:  # which says that this filesystem has no direct I/O
+                raise
+            return False
+        return wanted
 
     def start_sync(self, descriptor: int, offset: int, length: int) -> None:
         """Start writing a range out, so that `sync` has less to wait for. `sync` reports any error."""

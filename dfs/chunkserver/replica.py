@@ -136,13 +136,20 @@ class Draft:
         self.chunk_id = chunk_id
         self._name = chunk_name(chunk_id)
         self._log = bytearray(log.header(chunk_id))
+        self._is_direct = False
         self._opened = contextlib.ExitStack()
         self.descriptor = self._opened.enter_context(disk.opened(self._name + DATA + DRAFT, create=True))
 
+    def bypass_cache(self) -> None:
+        """Call it first, and then add only buffers that begin at a page boundary."""
+        self._is_direct = self._disk.bypass_cache(self.descriptor, True)
+
     def add(self, entries: bytes, data: memoryview) -> None:
         """Add blocks that the caller has verified."""
+        if self._is_direct and len(data) % log.BLOCK_BYTES:
+            self._is_direct = self._disk.bypass_cache(self.descriptor, False)
         self._disk.write(self.descriptor, self.length, data)
-        if len(data) >= _WORTH_EARLY_SYNC_BYTES:
+        if len(data) >= _WORTH_EARLY_SYNC_BYTES and not self._is_direct:
             self._disk.start_sync(self.descriptor, self.length, len(data))
         self.length += len(data)
         self._log += entries

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import functools
+import mmap
 from collections.abc import Iterator, Sequence
 
 from dfs.chunks import log
@@ -38,7 +39,7 @@ class Writes:
         self._downstreams: dict[int, Downstream] = {}
 
     def store(self, request: Request, connection: Connection) -> None:
-        pieces = _pieces(connection, request.store.max_bytes)
+        pieces = _pieces(connection, request.store)
         try:
             self._store(request.chunk_id, request.store, pieces)
         except ChainBroken as failure:
@@ -90,8 +91,10 @@ class Writes:
             self._link(order.downstream) as link,
             self._catalog.drafting(chunk_id, order.max_bytes, Claimant.WRITER) as draft,
         ):
-            onward = Store(downstream=link.downstream(), max_bytes=order.max_bytes)
+            onward = Store(downstream=link.downstream(), max_bytes=order.max_bytes, uncached=order.uncached)
             link.send(Request(chunk_id=chunk_id, store=onward))
+            if order.uncached:
+                draft.bypass_cache()
             for piece, data in pieces:
                 log.verify(piece.entries, draft.length, data)
                 link.send(piece, data)
@@ -129,9 +132,13 @@ class Writes:
             raise ChainBroken(describe(error), self._node, out_of_space) from None
 
 
-def _pieces(connection: Connection, max_bytes: int) -> Iterator[tuple[Piece, memoryview]]:
+def _pieces(connection: Connection, order: Store) -> Iterator[tuple[Piece, memoryview]]:
     """Each piece's bytes are good until the next is asked for."""
-    buffer = memoryview(bytearray(min(max_bytes, PIECE_BYTES)))
+    max_bytes = order.max_bytes
+    if order.uncached:  # Direct I/O needs memory that is aligned to a page.
+        buffer = memoryview(mmap.mmap(-1, PIECE_BYTES, mmap.MAP_PRIVATE))
+    else:
+        buffer = memoryview(bytearray(min(max_bytes, PIECE_BYTES)))
     while True:
         piece = connection.receive(Piece)
         max_bytes -= connection.unread_bytes

@@ -97,11 +97,18 @@ class Client:
         lease: pb.Lease | None = None,
         attributes: pb.Attributes | None = None,
         skip_trash: bool = False,
+        uncached: bool = False,
+        fail_early: bool = True,
     ) -> FileWriter:
-        """A new file, which appears, with any missing parents, when the writer commits."""
-        options = WriteOptions(overwrite, replication, lease, attributes, skip_trash)
+        """A new file, which appears, with any missing parents, when the writer commits.
+
+        Large chunks of an `uncached` file go to disk past the nodes' page cache: writing costs far less, and
+        the first read costs more. Without `fail_early`, only the commit finds out that the path is taken.
+        """
+        options = WriteOptions(overwrite, replication, lease, attributes, skip_trash, uncached)
         writer = FileWriter(self._context, path, options)
-        writer.check_target()
+        if fail_early:
+            writer.check_target()
         return writer
 
     def write(self, path: str, data: Any, **options: Any) -> None:

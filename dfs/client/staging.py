@@ -28,6 +28,7 @@ _CHUNKS_AT_ONCE = 3
 _BUFFERED_BYTES_AT_ONCE = 64 * MIB
 _WORTH_NOT_COPYING_BYTES = 256 * KIB
 _WORTH_NOT_BUFFERING_BYTES = 8 * MIB
+_WORTH_NOT_CACHING_BYTES = 8 * MIB
 _STOPPING_S = 1.0
 
 Pieces = Callable[[], Iterator[memoryview]]
@@ -36,7 +37,9 @@ Pieces = Callable[[], Iterator[memoryview]]
 class Staging:
     """For one thread at a time."""
 
-    def __init__(self, context: Context, replication: int, progress: Progress | None = None) -> None:
+    def __init__(
+        self, context: Context, replication: int, progress: Progress | None = None, uncached: bool = False
+    ) -> None:
         self.hold = Hold(context.caller)
         self.path = ""
         """What errors and warnings name."""
@@ -45,6 +48,7 @@ class Staging:
         self.progress = progress
         self._context = context
         self._replication = replication
+        self._uncached = uncached
         self._buffered: list[memoryview] = []
         self._tail = bytearray()
         self._starts = [0]
@@ -56,22 +60,16 @@ class Staging:
     def buffered_bytes(self) -> int:
         return self.position - self._starts[-1]
 
-    def write(self, data: Any) -> int:
-        view = memoryview(data).cast("B")
+    def write(self, data: Any, frozen: bool = False) -> int:
+        """Bytes that will not change are kept without a copy. Only a chunk's last block is ever short."""
+        view, frozen = memoryview(data).cast("B"), frozen or type(data) is bytes
         length, chunk_bytes = len(view), self._context.chunk_bytes if view else 0
         while view:
             if self.buffered_bytes == chunk_bytes:
                 self.cut(length if type(data) is bytes else 0)
-            part = view[: min(chunk_bytes - self.buffered_bytes, PIECE_BYTES - len(self._tail))]
-            if type(data) is bytes and len(part) >= _WORTH_NOT_COPYING_BYTES:
-                self._close_tail()
-                self._buffered.append(part)
-            else:
-                self._tail += part
-                if len(self._tail) == PIECE_BYTES:
-                    self._close_tail()
-            self.position += len(part)
-            view = view[len(part) :]
+            taken = self._buffer(view[: min(chunk_bytes - self.buffered_bytes, PIECE_BYTES)], frozen)
+            self.position += taken
+            view = view[taken:]
         return length
 
     def write_from(self, descriptor: int) -> None:
@@ -125,6 +123,21 @@ class Staging:
             # One that is waiting for an absent master gives up when the client is closed, and sends nothing.
             wait([chunk for chunk in self._chunks if not chunk.done()], _STOPPING_S)
         self.hold.release()
+
+    def _buffer(self, part: memoryview, frozen: bool) -> int:
+        """Takes some of the leading bytes, and says how many."""
+        if not frozen or len(part) < _WORTH_NOT_COPYING_BYTES:
+            part = part[: PIECE_BYTES - len(self._tail)]
+        elif to_end_of_block := -len(self._tail) % log.BLOCK_BYTES:
+            part = part[:to_end_of_block]
+        else:
+            self._close_tail()
+            self._buffered.append(part[: len(part) - len(part) % log.BLOCK_BYTES])
+            return len(self._buffered[-1])
+        self._tail += part
+        if len(self._tail) == PIECE_BYTES:
+            self._close_tail()
+        return len(part)
 
     def _close_tail(self) -> None:
         if self._tail:
@@ -200,7 +213,8 @@ class Staging:
     ) -> Iterator[int]:
         """Yields how much has been sent."""
         with Link(self._context.pool, chunk.replicas, hop_timeout_s) as link:
-            store = Store(downstream=link.downstream(), max_bytes=length)
+            uncached = self._uncached and length >= _WORTH_NOT_CACHING_BYTES
+            store = Store(downstream=link.downstream(), max_bytes=length, uncached=uncached)
             link.send(Request(chunk_id=chunk.chunk_id, store=store))
             offset = 0
             for data in pieces():

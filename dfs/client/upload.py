@@ -37,6 +37,7 @@ class WriteOptions:
     lease: pb.Lease | None = None
     attributes: pb.Attributes | None = None
     skip_trash: bool = False
+    uncached: bool = False
 
 
 class _StagedFile(NamedTuple):
@@ -54,7 +55,7 @@ class FileWriter:
         self.closed = False
         self._context = context
         self._options = options
-        self._staging = Staging(context, options.replication)
+        self._staging = Staging(context, options.replication, uncached=options.uncached)
         self._staging.path = self.path
 
     def __enter__(self) -> "FileWriter":
@@ -75,11 +76,11 @@ class FileWriter:
     def tell(self) -> int:
         return self._staging.position
 
-    def write(self, data: Any) -> int:
-        """The caller may reuse its buffer at once. After a failure the writer is aborted."""
+    def write(self, data: Any, *, frozen: bool = False) -> int:
+        """The caller may reuse its buffer at once, unless it is `frozen`. A failure aborts the writer."""
         self._require_open()
         try:
-            return self._staging.write(data)
+            return self._staging.write(data, frozen)
         except BaseException:
             self.abort()
             raise
@@ -115,7 +116,9 @@ class Upload:
     def __init__(self, context: Context, options: WriteOptions, progress: Progress | None) -> None:
         self._context = context
         self._options = options
-        self._new_staging = functools.partial(Staging, context, options.replication, progress)
+        self._new_staging = functools.partial(
+            Staging, context, options.replication, progress, options.uncached
+        )
         self._staging = self._new_staging()
         self._files: list[_StagedFile] = []
         self._committer = ThreadPoolExecutor(1, "commit")

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x64\x66s/proto/chunk.proto\x12\x0erackwise.chunk\"%\n\x04Peer\x12\x0c\n\x04node\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\"\xe9\x03\n\x07Request\x12\r\n\x05\x65poch\x18\x01 \x01(\x04\x12\x10\n\x08\x63hunk_id\x18\x02 \x01(\x06\x12&\n\x05store\x18\x03 \x01(\x0b\x32\x15.rackwise.chunk.StoreH\x00\x12$\n\x04open\x18\x04 \x01(\x0b\x32\x14.rackwise.chunk.OpenH\x00\x12(\n\x06\x61ppend\x18\x05 \x01(\x0b\x32\x16.rackwise.chunk.AppendH\x00\x12(\n\x06\x65xtend\x18\x06 \x01(\x0b\x32\x16.rackwise.chunk.ExtendH\x00\x12$\n\x04read\x18\x07 \x01(\x0b\x32\x14.rackwise.chunk.ReadH\x00\x12/\n\nask_length\x18\x08 \x01(\x0b\x32\x19.rackwise.chunk.AskLengthH\x00\x12/\n\nfind_batch\x18\t \x01(\x0b\x32\x19.rackwise.chunk.FindBatchH\x00\x12(\n\x06verify\x18\n \x01(\x0b\x32\x16.rackwise.chunk.VerifyH\x00\x12(\n\x06\x66reeze\x18\x0b \x01(\x0b\x32\x16.rackwise.chunk.FreezeH\x00\x12\x37\n\x0estore_metadata\x18\x0c \x01(\x0b\x32\x1d.rackwise.chunk.StoreMetadataH\x00\x42\x06\n\x04kind\"H\n\nDownstream\x12#\n\x05peers\x18\x01 \x03(\x0b\x32\x14.rackwise.chunk.Peer\x12\x15\n\rhop_timeout_s\x18\x02 \x01(\x01\"&\n\x05Piece\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x0c\x12\x0c\n\x04last\x18\x02 \x01(\x08\"G\n\nChainReply\x12\x13\n\x0b\x66\x61iled_node\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x14\n\x0cout_of_space\x18\x03 \x01(\x08\"J\n\x05Store\x12.\n\ndownstream\x18\x01 \x01(\x0b\x32\x1a.rackwise.chunk.Downstream\x12\x11\n\tmax_bytes\x18\x02 \x01(\x04\"\\\n\x04Open\x12.\n\ndownstream\x18\x01 \x01(\x0b\x32\x1a.rackwise.chunk.Downstream\x12\x11\n\tmax_bytes\x18\x02 \x01(\x04\x12\x11\n\tforwarded\x18\x03 \x01(\x08\"=\n\x06\x41ppend\x12\x0e\n\x06writer\x18\x01 \x01(\x06\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x11\n\tchecksums\x18\x03 \x03(\x06\"k\n\x0b\x41ppendReply\x12\x10\n\x06offset\x18\x01 \x01(\x04H\x00\x12\x10\n\x06\x63losed\x18\x02 \x01(\x08H\x00\x12-\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x1a.rackwise.chunk.ChainReplyH\x00\x42\t\n\x07outcome\"\x19\n\x06\x45xtend\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x0c\"&\n\x04Read\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0e\n\x06length\x18\x02 \x01(\x04\"0\n\tAskLength\x12\x0e\n\x06wait_s\x18\x01 \x01(\x01\x12\x13\n\x0bknown_bytes\x18\x02 \x01(\x04\"8\n\x06Length\x12\x1b\n\x0ereadable_bytes\x18\x01 \x01(\x04H\x00\x88\x01\x01\x42\x11\n\x0f_readable_bytes\"C\n\tFindBatch\x12\x0e\n\x06writer\x18\x01 \x01(\x06\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x14\n\x0csealed_bytes\x18\x03 \x01(\x04\",\n\nBatchPlace\x12\x13\n\x06offset\x18\x01 \x01(\x04H\x00\x88\x01\x01\x42\t\n\x07_offset\"(\n\x06Verify\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0e\n\x06length\x18\x02 \x01(\x04\"\x19\n\x07Verdict\x12\x0e\n\x06\x64\x61mage\x18\x01 \x01(\t\"\x08\n\x06\x46reeze\"$\n\x04Vote\x12\x0e\n\x06length\x18\x01 \x01(\x04\x12\x0c\n\x04torn\x18\x02 \x01(\x08\"\x0f\n\rStoreMetadatab\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x64\x66s/proto/chunk.proto\x12\x0erackwise.chunk\"%\n\x04Peer\x12\x0c\n\x04node\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\"\xe9\x03\n\x07Request\x12\r\n\x05\x65poch\x18\x01 \x01(\x04\x12\x10\n\x08\x63hunk_id\x18\x02 \x01(\x06\x12&\n\x05store\x18\x03 \x01(\x0b\x32\x15.rackwise.chunk.StoreH\x00\x12$\n\x04open\x18\x04 \x01(\x0b\x32\x14.rackwise.chunk.OpenH\x00\x12(\n\x06\x61ppend\x18\x05 \x01(\x0b\x32\x16.rackwise.chunk.AppendH\x00\x12(\n\x06\x65xtend\x18\x06 \x01(\x0b\x32\x16.rackwise.chunk.ExtendH\x00\x12$\n\x04read\x18\x07 \x01(\x0b\x32\x14.rackwise.chunk.ReadH\x00\x12/\n\nask_length\x18\x08 \x01(\x0b\x32\x19.rackwise.chunk.AskLengthH\x00\x12/\n\nfind_batch\x18\t \x01(\x0b\x32\x19.rackwise.chunk.FindBatchH\x00\x12(\n\x06verify\x18\n \x01(\x0b\x32\x16.rackwise.chunk.VerifyH\x00\x12(\n\x06\x66reeze\x18\x0b \x01(\x0b\x32\x16.rackwise.chunk.FreezeH\x00\x12\x37\n\x0estore_metadata\x18\x0c \x01(\x0b\x32\x1d.rackwise.chunk.StoreMetadataH\x00\x42\x06\n\x04kind\"H\n\nDownstream\x12#\n\x05peers\x18\x01 \x03(\x0b\x32\x14.rackwise.chunk.Peer\x12\x15\n\rhop_timeout_s\x18\x02 \x01(\x01\"&\n\x05Piece\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x0c\x12\x0c\n\x04last\x18\x02 \x01(\x08\"G\n\nChainReply\x12\x13\n\x0b\x66\x61iled_node\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x14\n\x0cout_of_space\x18\x03 \x01(\x08\"\\\n\x05Store\x12.\n\ndownstream\x18\x01 \x01(\x0b\x32\x1a.rackwise.chunk.Downstream\x12\x11\n\tmax_bytes\x18\x02 \x01(\x04\x12\x10\n\x08uncached\x18\x03 \x01(\x08\"\\\n\x04Open\x12.\n\ndownstream\x18\x01 \x01(\x0b\x32\x1a.rackwise.chunk.Downstream\x12\x11\n\tmax_bytes\x18\x02 \x01(\x04\x12\x11\n\tforwarded\x18\x03 \x01(\x08\"=\n\x06\x41ppend\x12\x0e\n\x06writer\x18\x01 \x01(\x06\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x11\n\tchecksums\x18\x03 \x03(\x06\"k\n\x0b\x41ppendReply\x12\x10\n\x06offset\x18\x01 \x01(\x04H\x00\x12\x10\n\x06\x63losed\x18\x02 \x01(\x08H\x00\x12-\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x1a.rackwise.chunk.ChainReplyH\x00\x42\t\n\x07outcome\"\x19\n\x06\x45xtend\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x0c\"&\n\x04Read\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0e\n\x06length\x18\x02 \x01(\x04\"0\n\tAskLength\x12\x0e\n\x06wait_s\x18\x01 \x01(\x01\x12\x13\n\x0bknown_bytes\x18\x02 \x01(\x04\"8\n\x06Length\x12\x1b\n\x0ereadable_bytes\x18\x01 \x01(\x04H\x00\x88\x01\x01\x42\x11\n\x0f_readable_bytes\"C\n\tFindBatch\x12\x0e\n\x06writer\x18\x01 \x01(\x06\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x14\n\x0csealed_bytes\x18\x03 \x01(\x04\",\n\nBatchPlace\x12\x13\n\x06offset\x18\x01 \x01(\x04H\x00\x88\x01\x01\x42\t\n\x07_offset\"(\n\x06Verify\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0e\n\x06length\x18\x02 \x01(\x04\"\x19\n\x07Verdict\x12\x0e\n\x06\x64\x61mage\x18\x01 \x01(\t\"\x08\n\x06\x46reeze\"$\n\x04Vote\x12\x0e\n\x06length\x18\x01 \x01(\x04\x12\x0c\n\x04torn\x18\x02 \x01(\x08\"\x0f\n\rStoreMetadatab\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,33 +42,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHAINREPLY']._serialized_start=686
   _globals['_CHAINREPLY']._serialized_end=757
   _globals['_STORE']._serialized_start=759
-  _globals['_STORE']._serialized_end=833
-  _globals['_OPEN']._serialized_start=835
-  _globals['_OPEN']._serialized_end=927
-  _globals['_APPEND']._serialized_start=929
-  _globals['_APPEND']._serialized_end=990
-  _globals['_APPENDREPLY']._serialized_start=992
-  _globals['_APPENDREPLY']._serialized_end=1099
-  _globals['_EXTEND']._serialized_start=1101
-  _globals['_EXTEND']._serialized_end=1126
-  _globals['_READ']._serialized_start=1128
-  _globals['_READ']._serialized_end=1166
-  _globals['_ASKLENGTH']._serialized_start=1168
-  _globals['_ASKLENGTH']._serialized_end=1216
-  _globals['_LENGTH']._serialized_start=1218
-  _globals['_LENGTH']._serialized_end=1274
-  _globals['_FINDBATCH']._serialized_start=1276
-  _globals['_FINDBATCH']._serialized_end=1343
-  _globals['_BATCHPLACE']._serialized_start=1345
-  _globals['_BATCHPLACE']._serialized_end=1389
-  _globals['_VERIFY']._serialized_start=1391
-  _globals['_VERIFY']._serialized_end=1431
-  _globals['_VERDICT']._serialized_start=1433
-  _globals['_VERDICT']._serialized_end=1458
-  _globals['_FREEZE']._serialized_start=1460
-  _globals['_FREEZE']._serialized_end=1468
-  _globals['_VOTE']._serialized_start=1470
-  _globals['_VOTE']._serialized_end=1506
-  _globals['_STOREMETADATA']._serialized_start=1508
-  _globals['_STOREMETADATA']._serialized_end=1523
+  _globals['_STORE']._serialized_end=851
+  _globals['_OPEN']._serialized_start=853
+  _globals['_OPEN']._serialized_end=945
+  _globals['_APPEND']._serialized_start=947
+  _globals['_APPEND']._serialized_end=1008
+  _globals['_APPENDREPLY']._serialized_start=1010
+  _globals['_APPENDREPLY']._serialized_end=1117
+  _globals['_EXTEND']._serialized_start=1119
+  _globals['_EXTEND']._serialized_end=1144
+  _globals['_READ']._serialized_start=1146
+  _globals['_READ']._serialized_end=1184
+  _globals['_ASKLENGTH']._serialized_start=1186
+  _globals['_ASKLENGTH']._serialized_end=1234
+  _globals['_LENGTH']._serialized_start=1236
+  _globals['_LENGTH']._serialized_end=1292
+  _globals['_FINDBATCH']._serialized_start=1294
+  _globals['_FINDBATCH']._serialized_end=1361
+  _globals['_BATCHPLACE']._serialized_start=1363
+  _globals['_BATCHPLACE']._serialized_end=1407
+  _globals['_VERIFY']._serialized_start=1409
+  _globals['_VERIFY']._serialized_end=1449
+  _globals['_VERDICT']._serialized_start=1451
+  _globals['_VERDICT']._serialized_end=1476
+  _globals['_FREEZE']._serialized_start=1478
+  _globals['_FREEZE']._serialized_end=1486
+  _globals['_VOTE']._serialized_start=1488
+  _globals['_VOTE']._serialized_end=1524
+  _globals['_STOREMETADATA']._serialized_start=1526
+  _globals['_STOREMETADATA']._serialized_end=1541
 # @@protoc_insertion_point(module_scope)

@@ -69,12 +69,14 @@ class ChainReply(_message.Message):
     def __init__(self, failed_node: _Optional[str] = ..., reason: _Optional[str] = ..., out_of_space: _Optional[bool] = ...) -> None: ...
 
 class Store(_message.Message):
-    __slots__ = ("downstream", "max_bytes")
+    __slots__ = ("downstream", "max_bytes", "uncached")
     DOWNSTREAM_FIELD_NUMBER: _ClassVar[int]
     MAX_BYTES_FIELD_NUMBER: _ClassVar[int]
+    UNCACHED_FIELD_NUMBER: _ClassVar[int]
     downstream: Downstream
     max_bytes: int
-    def __init__(self, downstream: _Optional[_Union[Downstream, _Mapping]] = ..., max_bytes: _Optional[int] = ...) -> None: ...
+    uncached: bool
+    def __init__(self, downstream: _Optional[_Union[Downstream, _Mapping]] = ..., max_bytes: _Optional[int] = ..., uncached: _Optional[bool] = ...) -> None: ...
 
 class Open(_message.Message):
     __slots__ = ("downstream", "max_bytes", "forwarded")

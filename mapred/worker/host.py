@@ -1,6 +1,7 @@
 """What the engine is given in a task process: input and output in the filesystem, runs on workers' disks."""
 
 import errno
+import functools
 import io
 import os
 import shutil
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from google.protobuf.message import Message
 
-from dfs.client import Client, ReducedDurability
+from dfs.client import Client, FileWriter, ReducedDurability
 from dfs.errors import path_error
 from dfs.net.bulk import ConnectionPool
 from dfs.net.caller import Reply
@@ -64,10 +65,10 @@ class Services:
 
 
 class _Output:
-    def __init__(self, filesystem: Client, path: str, end: pb.AttemptEnd) -> None:
-        self._writer = filesystem.create(path)
+    def __init__(self, writer: FileWriter, end: pb.AttemptEnd) -> None:
+        self._writer = writer
         self._end = end
-        self.write = self._writer.write
+        self.write = functools.partial(writer.write, frozen=True)
 
     def close(self) -> None:
         try:
@@ -129,7 +130,9 @@ class AttemptHost:
 
     def create_output(self, name: str) -> Sink:
         path = JobFolder(self._spec.job_id).output_of(self._attempt, name)
-        return _Output(self._services.filesystem, path, self._end)
+        # Caching three copies of a large result would cost more than the job, and push out its input.
+        writer = self._services.filesystem.create(path, uncached=True, fail_early=False)
+        return _Output(writer, self._end)
 
     def create_run(self) -> Sink:
         return _RunFile(self._node, self._node.run_path(self._spec.job_id, self._spec.step, self._attempt))

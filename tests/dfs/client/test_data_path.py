@@ -281,3 +281,13 @@ def test_follow_sees_appends_across_chunks_and_rotations(client, path):
         client.namespace.rename(path, path + ".1")
         log.append(b", just after")
         expect(b"more chunks, " + DATA + b"just before, just after")
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_an_uncached_file_of_ragged_writes_is_whole_on_every_replica(cluster, path, monkeypatch, frozen):
+    monkeypatch.setattr(staging, "_WORTH_NOT_CACHING_BYTES", 0)
+    cuts = [0, 1, 300 * KIB + 5, 900 * KIB, 901 * KIB, 2 * MIB + 77, len(DATA)]
+    with cluster.client.create(path, uncached=True) as writer:
+        for start, end in itertools.pairwise(cuts):
+            writer.write(memoryview(DATA)[start:end], frozen=frozen)
+    assert content_on_every_replica(cluster, path) == DATA
