@@ -28,4 +28,6 @@ class PhaseMeters:
 
 
 def phase_label(phase: PhaseStatus, status: JobStatus) -> str:
-    return f"step {phase.step + 1} {phase.phase}" if len(status.step_counters) > 1 else phase.phase
+    steps = len(status.step_counters)
+    is_numbered = steps > 1 and phase.step < steps
+    return f"step {phase.step + 1} {phase.phase}" if is_numbered else phase.phase

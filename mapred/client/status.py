@@ -30,7 +30,7 @@ class JobStatus:
     state: str
     """running, succeeded, failed or killed."""
     phase: str
-    """While it runs: starting, map, reduce or publishing."""
+    """While it runs: starting, map, reduce, rewrite (of Parquet parts) or publishing."""
     submitted_ms: int
     seconds: float
     counters: Counters

@@ -28,24 +28,37 @@ def unify_parts(spec: pb.OutputSpec, parts: Iterable[Source], replace: Replace) 
     folders: defaultdict[str, list[tuple[Source, Any]]] = defaultdict(list)
     for part in parts:
         if part.path.endswith(".parquet"):
-            folders[posixpath.dirname(part.path)].append((part, _open(part).schema_arrow))
+            folders[posixpath.dirname(part.path)].append((part, schema_of(part)))
     for described in folders.values():
-        try:
-            whole = pa.unify_schemas([schema for _, schema in described], promote_options="permissive")
-        except NOT_CONVERTIBLE as error:
-            raise not_one_type("From part to part, a column", error) from None
+        whole = common_schema([schema for _, schema in described])
         for part, schema in described:
             if schema != whole:
                 with replace(part) as sink:
-                    _copy(_open(part), whole, ParquetWriter(spec, sink))
+                    copy_part(spec, part, whole, sink)
+
+
+def schema_of(part: Source) -> Any:
+    return _open(part).schema_arrow
+
+
+def parse_schema(serialized: bytes) -> Any:
+    return pa.ipc.read_schema(pa.py_buffer(serialized))
+
+
+def common_schema(schemas: list[Any]) -> Any:
+    try:
+        return pa.unify_schemas(schemas, promote_options="permissive")
+    except NOT_CONVERTIBLE as error:
+        raise not_one_type("From part to part, a column", error) from None
+
+
+def copy_part(spec: pb.OutputSpec, part: Source, schema: Any, sink: Sink) -> None:
+    opened, writer = _open(part), ParquetWriter(spec, sink)
+    writer.start(schema)
+    for index in range(opened.num_row_groups):
+        writer.write_group(opened.read_row_group(index, use_threads=False))
+    writer.close()
 
 
 def _open(part: Source) -> Any:
     return pq.ParquetFile(SourceFile(part), pre_buffer=False)
-
-
-def _copy(part: Any, schema: Any, writer: ParquetWriter) -> None:
-    writer.start(schema)
-    for index in range(part.num_row_groups):
-        writer.write_group(part.read_row_group(index, use_threads=False))
-    writer.close()

@@ -13,6 +13,7 @@ from dfs.units import KIB
 from mapred.formats.blocks import Joined, LineCutter, gather
 from mapred.formats.cells import as_json, concatenated, join_lines, literal
 from mapred.formats.errors import BadInput, Place, excerpt, input_option
+from mapred.formats.kinds import require_one_kind
 from mapred.formats.sampling import sample_batches
 from mapred.formats.source import Piece, Source
 from mapred.formats.writing import Column, Writer
@@ -110,6 +111,7 @@ class JsonBatch:
         try:
             wider = _widened(schema, values)
             if wider == schema:
+                require_one_kind(values)
                 return [pa.RecordBatch.from_struct_array(pa.array(values, pa.struct(schema)))]
             reason = "it has " + ", ".join(
                 f"{field.name}: {field.type}" for field in wider if field not in schema
@@ -132,8 +134,12 @@ def _widened(schema: Any, values: list[Any]) -> Any:
         raise TypeError(f"they are of type {kind}")
     wider = pa.unify_schemas([schema, pa.schema(kind.fields)], promote_options="permissive")
     # Names that are data, such as ids, would make a column for each record.
-    if wider.serialize().size > _MAX_SCHEMA_BYTES:
+    if (serialized := wider.serialize()).size > _MAX_SCHEMA_BYTES:
         raise OverflowError("they have thousands of different field names")
+    try:
+        pa.ipc.read_schema(serialized)
+    except OSError:  # Arrow writes schemas that are deeper than it reads.
+        raise OverflowError("they are nested too deeply") from None
     return wider
 
 

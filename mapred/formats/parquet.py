@@ -1,5 +1,6 @@
 """Parquet. A range owns the row groups whose middle byte lies in it, and reads only the chosen columns."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -10,7 +11,8 @@ import pyarrow.parquet as pq
 from dfs.units import MIB
 from mapred.formats.cells import as_array
 from mapred.formats.csv.numbers import ARROW_TYPES
-from mapred.formats.errors import BadInput, BadOutput, Place, output_option
+from mapred.formats.errors import BadInput, BadOutput, Place, input_option, output_option
+from mapred.formats.kinds import require_one_kind
 from mapred.formats.rows import ColumnNamer, RowBatch
 from mapred.formats.source import Piece, Source, SourceFile
 from mapred.formats.writing import Column, Sink, Writer
@@ -18,13 +20,21 @@ from mapred.proto import formats_pb2 as pb
 
 # Several to a chunk, so that a split of the output is mostly on one node.
 _ROW_GROUP_BYTES = 32 * MIB
+_SAMPLED_ROWS = 256
 _NOT_PARQUET = "is truncated, damaged or not Parquet at all"
-NOT_CONVERTIBLE = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
+NOT_CONVERTIBLE = (pa.ArrowException, OverflowError, UnicodeError, TypeError, RecursionError)
 
 
 def _open(spec: pb.InputSpec, file: SourceFile, path: str) -> Any:
     try:
-        opened = pq.ParquetFile(file, pre_buffer=False, buffer_size=MIB, page_checksum_verification=True)
+        opened = pq.ParquetFile(
+            file,
+            pre_buffer=False,
+            buffer_size=MIB,
+            page_checksum_verification=True,
+            # Spark's and Hive's timestamps. In nanoseconds, a year before 1678 or after 2261 would wrap.
+            coerce_int96_timestamp_unit="us",
+        )
     except (OSError, pa.ArrowException) as error:
         raise file.blame(error, _NOT_PARQUET) from None
     names = opened.schema_arrow.names
@@ -33,6 +43,12 @@ def _open(spec: pb.InputSpec, file: SourceFile, path: str) -> Any:
             raise BadInput(
                 f"{path} has no column {name!r} (rackwise.input.columns); it has {', '.join(names)}"
             )
+    counts = Counter(names)
+    if twice := [name for name in spec.columns or names if counts[name] > 1]:
+        raise BadInput(
+            f"{path} has more than one column {twice[0]!r}; "
+            f"choose others with {input_option('columns', 'NAME,NAME')}"
+        )
     return opened
 
 
@@ -47,18 +63,32 @@ def read_batches(spec: pb.InputSpec, pieces: Iterable[Piece], batch_bytes: int) 
     for source, start, end in pieces:
         file = SourceFile(source)
         opened = _open(spec, file, source.path)
+        columns = list(spec.columns) or None
         rows_before = 0
         for index in range(opened.num_row_groups):
             group = opened.metadata.row_group(index)
             if group.num_rows and start <= (middle := _middle(group, source.size)) < end:
-                batch_rows = max(
-                    1, batch_bytes * group.num_rows // max(group.total_byte_size, 8 * group.num_rows)
-                )
-                batches = opened.iter_batches(
-                    batch_rows, [index], list(spec.columns) or None, use_threads=False
-                )
+                batches = _read_group(opened, index, columns, batch_bytes)
                 yield from _placed(batches, file, Place(source.path, middle, row=rows_before + 1))
             rows_before += group.num_rows
+
+
+def _read_group(opened: Any, index: int, columns: list[str] | None, batch_bytes: int) -> Iterator[Any]:
+    def batches(rows: int) -> Iterator[Any]:
+        found = opened.iter_batches(rows, [index], columns, use_threads=False)
+        # Arrow takes a name for a path, so "a.b" also brings a struct "a".
+        return (batch.select(columns) if columns else batch for batch in found)
+
+    group = opened.metadata.row_group(index)
+    row_bytes = max(group.total_byte_size / group.num_rows, 8)
+    if group.num_rows > _SAMPLED_ROWS and any(_may_expand(group.column(i)) for i in range(group.num_columns)):
+        row_bytes = max(row_bytes, next(batches(_SAMPLED_ROWS)).nbytes / _SAMPLED_ROWS)
+    yield from batches(max(1, int(batch_bytes / row_bytes)))
+
+
+def _may_expand(chunk: Any) -> bool:
+    """Parquet states sizes as encoded, and a long text that a dictionary holds once may be in every row."""
+    return bool(chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page)
 
 
 def _middle(group: Any, size: int) -> int:
@@ -107,10 +137,13 @@ class ParquetWriter(Writer):
             self._flush()
         self.start(pa.schema([]))
         self._writer.close()
+        self.schema = self._writer.schema.serialize().to_pybytes()
 
     def _array(self, name: str, column: Column) -> Any:
         stated = self._spec.types.get(name, self._spec.types.get("*"))
         try:
+            if isinstance(column, list) and stated != pb.FLOAT:
+                require_one_kind(column)
             array = pa.array(column) if isinstance(column, list) else as_array(column)
             return array if stated is None else array.cast(ARROW_TYPES[stated])
         except NOT_CONVERTIBLE as error:
@@ -129,9 +162,12 @@ class ParquetWriter(Writer):
         """Fixes the part's schema, unless it has one."""
         if self._writer is None:
             compression = self._spec.compression or "snappy"
-            self._writer = pq.ParquetWriter(
-                self._file, schema, compression=compression, write_page_checksum=True
-            )
+            try:
+                self._writer = pq.ParquetWriter(
+                    self._file, schema, compression=compression, write_page_checksum=True
+                )
+            except pa.ArrowNotImplementedError as error:  # Such as a dict that is always empty.
+                raise not_one_type("A column", error) from None
 
     def write_group(self, table: Any) -> None:
         schema = self._writer.schema
@@ -139,6 +175,10 @@ class ParquetWriter(Writer):
             # A cast alone would also turn "007" into 7.
             widened = pa.concat_tables([schema.empty_table(), table], promote_options="permissive")
             table = widened.cast(schema)
+            for wide, narrow in zip(widened.columns, table.columns, strict=True):
+                # A cast drops, without a word, the fields that a nested dict has gained.
+                if wide.type != narrow.type and not narrow.cast(wide.type).equals(wide):
+                    raise TypeError(f"it was {narrow.type} in the part's first rows, and is now {wide.type}")
         except NOT_CONVERTIBLE as error:
             raise not_one_type("A column", error) from None
         self._writer.write_table(table, row_group_size=len(table))

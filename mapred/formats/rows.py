@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from mapred.formats.cells import as_array, is_tuple
-from mapred.formats.errors import BadOutput, Place, output_option
+from mapred.formats.errors import BadInput, BadOutput, Place, input_option, output_option
 from mapred.formats.writing import Column
 from mapred.proto import formats_pb2 as pb
 
@@ -28,7 +28,14 @@ class RowBatch:
         return self._rows
 
     def objects(self) -> list[Any]:
-        return list(self._rows.to_pylist())
+        try:
+            return list(self._rows.to_pylist())
+        except (ValueError, OverflowError) as error:  # Parquet holds dates and bytes that Python does not.
+            raise BadInput(
+                f"{self.place(0)}: a value here or in the next {len(self) - 1:,} rows has no form in Python: "
+                f"{error}. Leave its column out with {input_option('columns', 'NAME,NAME')}, "
+                "or use a batch_mapper."
+            ) from None
 
     def place(self, index: int) -> Place:
         return self._place(index)

@@ -53,6 +53,9 @@ class _SinkFile(io.RawIOBase):
 class Writer(ABC):
     """Writes one part file. The sink's owner closes the sink, after `close` here."""
 
+    schema = b""
+    """Once it is closed, what must be the same in every part of a folder."""
+
     def __init__(self, spec: pb.OutputSpec, sink: Sink) -> None:
         self._spec = spec
         self._file = _SinkFile(sink)

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import TypeVar
 
 from dfs.commandline import describe
@@ -12,12 +12,13 @@ from mapred.master.dispatcher import Dispatcher
 from mapred.master.history import History
 from mapred.master.job import Job, MapStage, Verdict
 from mapred.master.metrics import count_job
+from mapred.master.parts import Part, add_uneven_parts, parts_of
 from mapred.master.publishing import is_published, publish
 from mapred.master.step_input import StepInput, split_record
 from mapred.master.storage import Storage
 from mapred.pinned import pinned_files
 from mapred.proto import jobs_pb2 as pb
-from mapred.scheduler import Split, Winner, events, plan_splits
+from mapred.scheduler import Split, events, plan_splits
 from mapred.scheduler.instructions import PlanMaps, PlanReduces
 from mapred.task.ranges import choose_ranges, range_sizes
 
@@ -104,8 +105,10 @@ class Driver:
     def _plan_maps(self, chore: PlanMaps) -> events.MapsPlanned:
         job, plan = self._job, self._job.spec.plan
         record = pb.MapsRecord(step=chore.step)
-        for attempt, name in _files_of(chore.inputs, intermediate=True):
-            record.inputs.add(stored=job.folder.output_of(attempt, name), shown=f"step {chore.step}: {name}")
+        for part in parts_of(chore.inputs, intermediate=True):
+            record.inputs.add(stored=part.stored, shown=f"step {chore.step}: {part.name}")
+        if chore.step == len(plan.steps):
+            add_uneven_parts(record, self._parts())
         step_input = self._step_input(record)
         # The user's size is about their own input, and says nothing of what later steps read.
         split_bytes = (plan.split_bytes if chore.step == 0 else 0) or self._chunk_bytes
@@ -113,8 +116,9 @@ class Driver:
         cut_bytes = sum(extent.length_bytes for file in files if file.splittable for extent in file.extents)
         if cut_bytes // split_bytes > MAX_MAPS:
             raise InvalidRequest(f"the input would make over {MAX_MAPS:,} maps; give a larger --split-size")
-        # Even with no input, one map runs the job's _init and _final.
-        splits = plan_splits(files, self._dispatcher.slots_for(files), split_bytes) or [Split(())]
+        splits = plan_splits(files, self._dispatcher.slots_for(files), split_bytes)
+        if not splits and chore.step < len(plan.steps):
+            splits = [Split(())]  # Even with no input, one map runs the job's _init and _final.
         record.splits.extend(map(split_record, splits))
         return events.MapsPlanned(job.id, chore.step, splits, MapStage(record, step_input))
 
@@ -128,13 +132,16 @@ class Driver:
         record = pb.ReducesRecord(step=chore.step, ranges=ranges, sizes_bytes=range_sizes(runs, ranges))
         return events.ReducesPlanned(self._job.id, chore.step, record.sizes_bytes, record)
 
-    def _publish(self, verdict: Verdict) -> Verdict:
-        job, storage = self._job, self._storage
+    def _parts(self) -> list[Part]:
         with self._dispatcher.lock:
-            files = list(_files_of(job.writers(), intermediate=False))
+            writers = self._job.writers()
+        return parts_of(writers)
+
+    def _publish(self, verdict: Verdict) -> Verdict:
+        job, storage, parts = self._job, self._storage, self._parts()
         try:
             storage.persistently(job.journal.flush)
-            storage.persistently(lambda: publish(storage, job.spec, files))
+            storage.persistently(lambda: publish(storage, job.spec, parts))
         except Fenced:
             raise
         except Exception as error:
@@ -177,13 +184,6 @@ class Driver:
             self._history.remember(status)
         changes = [Mutation(release_hold=ReleaseHold(name=status.id)), *self._history.trim()]
         storage.persistently(lambda: storage.commit(*changes))
-
-
-def _files_of(winners: Sequence[Winner], intermediate: bool) -> Iterator[tuple[int, str]]:
-    for winner in winners:
-        for output in winner.result.result.outputs:
-            if output.intermediate == intermediate:
-                yield winner.attempt, output.name
 
 
 def _failure(error: Exception) -> Verdict:

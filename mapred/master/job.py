@@ -9,15 +9,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dfs.units import format_size
-from mapred.layout import JobFolder
 from mapred.limits import Limits
 from mapred.master.journal import Journal
 from mapred.master.ledger import Ledger, now_ms, task_of
 from mapred.master.step_input import StepInput, recorded_split
-from mapred.master.totals import add_counts, add_figures, counters_of
+from mapred.master.totals import REWRITE_PHASE, add_counts, add_figures, counters_of
 from mapred.master.verdicts import Judge, digest_of, task_name
 from mapred.proto import jobs_pb2 as pb
 from mapred.proto import task_pb2
+from mapred.proto.formats_pb2 import PARQUET
 from mapred.scheduler import AttemptCounts, JobStatus, Locality, Phase, TaskId, Winner, events
 from mapred.scheduler.instructions import PlanMaps, PlanReduces, ReportSkew, Start
 from mapred.task.ranges import hot_keys
@@ -44,7 +44,6 @@ class MapStage:
 class Job:
     def __init__(self, job_id: str, journal: Journal, lock: threading.Lock) -> None:
         self.id = job_id
-        self.folder = JobFolder(job_id)
         self.journal = journal
         self.spec = pb.JobSpec(id=job_id, submitted_ms=now_ms())
         self.opening = pb.OpenJob()
@@ -79,6 +78,8 @@ class Job:
 
     def addition(self, journal: Sequence[events.JournalEntry]) -> events.JobAdded:
         has_reduce = [not step.map_only for step in self.spec.plan.steps]
+        if self.spec.plan.output.format == PARQUET:
+            has_reduce.append(False)  # See parts.py.
         limits = self.limits
         return events.JobAdded(self.id, has_reduce, limits.locality, limits.backups, limits.tries, journal)
 
@@ -90,7 +91,7 @@ class Job:
 
     def assignment(self, start: Start, attempt: pb.Attempt) -> pb.Assignment:
         task = start.task
-        self._enter(task.step, attempt.phase)
+        self._enter(task.step, attempt.phase if task.step < len(self.spec.plan.steps) else REWRITE_PHASE)
         assignment = pb.Assignment(attempt=start.attempt)
         spec = assignment.spec
         spec.job_id, spec.step, spec.index = self.id, task.step, task.number
@@ -98,6 +99,7 @@ class Job:
         spec.crashed_records.extend(self.ledger.crashed_records.get(task_of(attempt), ()))
         if start.split:
             spec.task_count = len(start.plan.record.splits)
+            spec.schemas.extend(start.plan.record.schemas)
             start.plan.input.assign(start.split.pieces, assignment)
         else:
             self._latest_reduce = start

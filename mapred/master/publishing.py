@@ -11,8 +11,8 @@ from dfs.client.namespace import in_batches
 from dfs.errors import Conflict
 from dfs.proto.master_pb2 import Copy, CreateFile, MakeFolder, Mutation, Remove, Rename, Require
 from mapred.layout import SUCCESS_MARKER, JobFolder, check_output
+from mapred.master.parts import Part
 from mapred.master.storage import Storage
-from mapred.proto.formats_pb2 import PARQUET
 from mapred.proto.jobs_pb2 import JobSpec
 
 
@@ -20,27 +20,21 @@ def is_published(storage: Storage, job_id: str) -> bool:
     return storage.namespace.exists(JobFolder(job_id).published)
 
 
-def publish(storage: Storage, spec: JobSpec, files: Sequence[tuple[int, str]]) -> None:
-    """`files` are attempts and the names of their files. A repeat fails on the marker, and changes nothing."""
+def publish(storage: Storage, spec: JobSpec, parts: Sequence[Part]) -> None:
+    """A repeat fails on the marker, and changes nothing."""
     replaced_id = check_output(storage.namespace, spec.output, True) if spec.overwrite else 0
     try:
-        _gather_and_rename(storage, spec, files, replaced_id)
+        _gather_and_rename(storage, spec, parts, replaced_id)
     except (Conflict, FileExistsError, NotADirectoryError):
         check_output(storage.namespace, spec.output, spec.overwrite)  # Says it in the user's terms.
         raise
 
 
-def _gather_and_rename(
-    storage: Storage, spec: JobSpec, files: Sequence[tuple[int, str]], replaced_id: int
-) -> None:
+def _gather_and_rename(storage: Storage, spec: JobSpec, parts: Sequence[Part], replaced_id: int) -> None:
     folder = JobFolder(spec.id)
-    if spec.plan.output.format == PARQUET:
-        from mapred.master.parquet_parts import unify_parquet_parts  # loads pyarrow
-
-        unify_parquet_parts(storage, spec, files)
     gathering = [Mutation(remove=Remove(path=folder.assembly, recursive=True, missing_ok=True))]
-    for attempt, name in files:
-        copy = Copy(source=folder.output_of(attempt, name), target=f"{folder.assembly}/{name}", parents=True)
+    for part in parts:
+        copy = Copy(source=part.stored, target=f"{folder.assembly}/{part.name}", parents=True)
         gathering.append(Mutation(copy=copy))
     *earlier, last = in_batches(gathering)
     for batch in earlier:

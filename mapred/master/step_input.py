@@ -41,7 +41,10 @@ class StepInput:
                 described.append(InputFile([together], False, sizes_bytes))
                 continue
             its_input = plan.inputs[file.input]
-            splittable = step > 0 or (not its_input.whole_files and can_split(its_input.spec, file.shown))
+            if step:
+                splittable = step < len(plan.steps)  # A Parquet part is rewritten whole.
+            else:
+                splittable = not its_input.whole_files and can_split(its_input.spec, file.shown)
             described.append(InputFile(extents, splittable))
         return described
 

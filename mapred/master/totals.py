@@ -8,6 +8,7 @@ from mapred.proto import jobs_pb2 as pb
 from mapred.scheduler import AttemptCounts, JobStatus, Locality
 from mapred.scheduler.facts import Counters
 
+REWRITE_PHASE = "rewrite"
 _BYTES_READ = "bytes_read"
 
 
@@ -20,9 +21,11 @@ def counters_of(step: int, end: pb.AttemptEnd) -> Counters:
 
 def add_figures(status: pb.JobStatus, figures: JobStatus) -> None:
     for phase in figures.phases:
+        if not phase.total:
+            continue
         status.phases.add(
             step=phase.step,
-            phase=phase.phase.value,
+            phase=phase.phase.value if phase.step < status.steps else REWRITE_PHASE,
             total=phase.total,
             running=phase.running,
             completed=phase.completed,

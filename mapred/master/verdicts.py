@@ -1,13 +1,17 @@
 """What the end of an attempt means for its job, and how a failure is put to the user."""
 
+from dfs.units import MIB, format_size
 from mapred.master.ledger import Ledger, TaskKey, task_of
-from mapred.master.totals import counters_of
+from mapred.master.totals import REWRITE_PHASE, counters_of
 from mapred.proto import jobs_pb2 as pb
 from mapred.proto.task_pb2 import TaskError
 from mapred.scheduler import TaskId, events
 from mapred.scheduler.events import Retry
 from mapred.scheduler.instructions import Start
 
+# The job's status holds them all, and has to fit in one message.
+MAX_JOB_COUNTERS = 100_000
+_MAX_COUNTER_NAME_BYTES = 16 * MIB
 # Quick tries are cheap, and the fault may pass. Slow ones that end alike are not worth the wait.
 _RECURRING_AFTER_MS = 10_000
 _LOG_TAIL_LINES = 15
@@ -21,6 +25,8 @@ class Judge:
         self._ledger = ledger
         self._skippable_records = skippable_records
         self._skipped: dict[TaskKey, int] = {}
+        self._counters: set[tuple[str, str]] = set()
+        self._counter_bytes = 0
         self._last_failures: dict[TaskKey, pb.Attempt] = {}
 
     @property
@@ -51,15 +57,28 @@ class Judge:
 
     def _judge_success(self, attempt: pb.Attempt, end: pb.AttemptEnd) -> Ending:
         self.note_skipped(attempt, end)
-        if end.result.skipped_records and self.skipped_records > self._skippable_records:
-            message = (
-                f"The job has met {self.skipped_records:,} bad records, and --skip-bad-records allows "
-                f"{self._skippable_records:,}. Raise it, or run without it to see the first error."
-            )
+        counters = counters_of(attempt.step, end)
+        new_counters = counters.keys() - self._counters
+        self._counters |= new_counters
+        self._counter_bytes += sum(len((group + name).encode()) for group, name in new_counters)
+        if message := self._passed_limit(end):
             self._ledger.end(attempt, "failed", message)
             return events.AttemptFailed(attempt.id, message, Retry.NEVER)
         self._ledger.end(attempt, "succeeded")
-        return events.AttemptSucceeded(attempt.id, digest_of(end), counters_of(attempt.step, end), end)
+        return events.AttemptSucceeded(attempt.id, digest_of(end), counters, end)
+
+    def _passed_limit(self, end: pb.AttemptEnd) -> str | None:
+        if end.result.skipped_records and self.skipped_records > self._skippable_records:
+            return (
+                f"The job has met {self.skipped_records:,} bad records, and --skip-bad-records allows "
+                f"{self._skippable_records:,}. Raise it, or run without it to see the first error."
+            )
+        if len(self._counters) > MAX_JOB_COUNTERS or self._counter_bytes > _MAX_COUNTER_NAME_BYTES:
+            return (
+                f"A job has at most {MAX_JOB_COUNTERS:,} counters, whose names take at most "
+                f"{format_size(_MAX_COUNTER_NAME_BYTES)}; yield such counts as pairs."
+            )
+        return None
 
     def _may_skip_crash(self, attempt: pb.Attempt, record: int) -> bool:
         crashed = self._ledger.crashed_records
@@ -79,6 +98,8 @@ def digest_of(end: pb.AttemptEnd) -> bytes:
 
 
 def task_name(task: TaskId, steps: int) -> str:
+    if task.step == steps:
+        return f"{REWRITE_PHASE} {task.number}"
     return f"{task.phase.value} {task.number}" + (f" of step {task.step + 1}" if steps > 1 else "")
 
 

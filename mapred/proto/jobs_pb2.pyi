@@ -426,14 +426,16 @@ class SplitRecord(_message.Message):
     def __init__(self, pieces: _Optional[_Iterable[int]] = ..., nodes: _Optional[_Iterable[str]] = ..., racks: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class MapsRecord(_message.Message):
-    __slots__ = ("step", "inputs", "splits")
+    __slots__ = ("step", "inputs", "splits", "schemas")
     STEP_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     SPLITS_FIELD_NUMBER: _ClassVar[int]
+    SCHEMAS_FIELD_NUMBER: _ClassVar[int]
     step: int
     inputs: _containers.RepeatedCompositeFieldContainer[InputRoot]
     splits: _containers.RepeatedCompositeFieldContainer[SplitRecord]
-    def __init__(self, step: _Optional[int] = ..., inputs: _Optional[_Iterable[_Union[InputRoot, _Mapping]]] = ..., splits: _Optional[_Iterable[_Union[SplitRecord, _Mapping]]] = ...) -> None: ...
+    schemas: _containers.RepeatedCompositeFieldContainer[_task_pb2.FolderSchema]
+    def __init__(self, step: _Optional[int] = ..., inputs: _Optional[_Iterable[_Union[InputRoot, _Mapping]]] = ..., splits: _Optional[_Iterable[_Union[SplitRecord, _Mapping]]] = ..., schemas: _Optional[_Iterable[_Union[_task_pb2.FolderSchema, _Mapping]]] = ...) -> None: ...
 
 class ReducesRecord(_message.Message):
     __slots__ = ("step", "ranges", "sizes_bytes")

@@ -122,7 +122,7 @@ class KeyRange(_message.Message):
     def __init__(self, low: _Optional[bytes] = ..., high: _Optional[bytes] = ...) -> None: ...
 
 class TaskSpec(_message.Message):
-    __slots__ = ("job_id", "step", "phase", "index", "task_count", "attempt", "pieces", "range", "runs", "crashed_records")
+    __slots__ = ("job_id", "step", "phase", "index", "task_count", "attempt", "pieces", "range", "runs", "crashed_records", "schemas")
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
@@ -133,6 +133,7 @@ class TaskSpec(_message.Message):
     RANGE_FIELD_NUMBER: _ClassVar[int]
     RUNS_FIELD_NUMBER: _ClassVar[int]
     CRASHED_RECORDS_FIELD_NUMBER: _ClassVar[int]
+    SCHEMAS_FIELD_NUMBER: _ClassVar[int]
     job_id: str
     step: int
     phase: Phase
@@ -143,7 +144,16 @@ class TaskSpec(_message.Message):
     range: KeyRange
     runs: _containers.RepeatedCompositeFieldContainer[Run]
     crashed_records: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, job_id: _Optional[str] = ..., step: _Optional[int] = ..., phase: _Optional[_Union[Phase, str]] = ..., index: _Optional[int] = ..., task_count: _Optional[int] = ..., attempt: _Optional[int] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., range: _Optional[_Union[KeyRange, _Mapping]] = ..., runs: _Optional[_Iterable[_Union[Run, _Mapping]]] = ..., crashed_records: _Optional[_Iterable[int]] = ...) -> None: ...
+    schemas: _containers.RepeatedCompositeFieldContainer[FolderSchema]
+    def __init__(self, job_id: _Optional[str] = ..., step: _Optional[int] = ..., phase: _Optional[_Union[Phase, str]] = ..., index: _Optional[int] = ..., task_count: _Optional[int] = ..., attempt: _Optional[int] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., range: _Optional[_Union[KeyRange, _Mapping]] = ..., runs: _Optional[_Iterable[_Union[Run, _Mapping]]] = ..., crashed_records: _Optional[_Iterable[int]] = ..., schemas: _Optional[_Iterable[_Union[FolderSchema, _Mapping]]] = ...) -> None: ...
+
+class FolderSchema(_message.Message):
+    __slots__ = ("folder", "schema")
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_FIELD_NUMBER: _ClassVar[int]
+    folder: str
+    schema: bytes
+    def __init__(self, folder: _Optional[str] = ..., schema: _Optional[bytes] = ...) -> None: ...
 
 class Counter(_message.Message):
     __slots__ = ("group", "name", "value")
@@ -180,14 +190,16 @@ class RunSummary(_message.Message):
     def __init__(self, size_bytes: _Optional[int] = ..., digest: _Optional[int] = ..., records: _Optional[int] = ..., sample: _Optional[_Iterable[bytes]] = ..., hot_keys: _Optional[_Iterable[_Union[HotKey, _Mapping]]] = ...) -> None: ...
 
 class OutputFile(_message.Message):
-    __slots__ = ("name", "size_bytes", "intermediate")
+    __slots__ = ("name", "size_bytes", "intermediate", "schema")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     INTERMEDIATE_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_FIELD_NUMBER: _ClassVar[int]
     name: str
     size_bytes: int
     intermediate: bool
-    def __init__(self, name: _Optional[str] = ..., size_bytes: _Optional[int] = ..., intermediate: _Optional[bool] = ...) -> None: ...
+    schema: bytes
+    def __init__(self, name: _Optional[str] = ..., size_bytes: _Optional[int] = ..., intermediate: _Optional[bool] = ..., schema: _Optional[bytes] = ...) -> None: ...
 
 class TaskError(_message.Message):
     __slots__ = ("cause", "message", "map_index")

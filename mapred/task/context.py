@@ -43,6 +43,7 @@ class Task:
         self._status = ""
         self._counters: dict[tuple[str, str], int] = {}
         self._writers: dict[str, formats.Writer] = {}
+        self._parts: dict[str, OutputFile] = {}
         self._sinks: list[OutputSink] = []
 
     @property
@@ -92,9 +93,10 @@ class Task:
             part = f"part-{self.spec.index:05}" if self.ends_job else f"part-{self.name}"
             sink = self.create_file(f"{name}/{part}".lstrip("/") + formats.part_suffix(self.plan.output))
             self._writers[name] = formats.open_writer(self.plan.output, sink)
+            self._parts[name] = sink.description
         return self._writers[name]
 
-    def create_file(self, name: str, *, intermediate: bool = False) -> Sink:
+    def create_file(self, name: str, *, intermediate: bool = False) -> OutputSink:
         """A file of the task's output, which `finish_outputs` closes."""
         sink = OutputSink(self.host.create_output(name), OutputFile(name=name, intermediate=intermediate))
         self._sinks.append(sink)
@@ -110,8 +112,9 @@ class Task:
             raise
 
     def finish_outputs(self) -> list[OutputFile]:
-        for writer in self._writers.values():
+        for name, writer in self._writers.items():
             writer.close()
+            self._parts[name].schema = writer.schema
         for sink in self._sinks:
             sink.close()
         return [sink.description for sink in self._sinks]

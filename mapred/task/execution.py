@@ -32,6 +32,10 @@ class Executor:
         """Never raises: a failure is in the result's `error`."""
         task = Task(self._plan, spec, host)
         try:
+            if spec.schemas:
+                from mapred.task.rewriting import rewrite_parts  # loads Parquet
+
+                return rewrite_parts(task)
             if self._program is None:
                 self._program = loader.load(self._plan, self._bundle)
             return run_task(self._program, task)

@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import mapred
+from mapred.client import JobClient
 from mapred.formats import BadOutput
 
 
@@ -88,6 +89,10 @@ def test_parquet_parts_read_back_as_one_dataset(rackwise_cluster, tmp_path):
         assert [
             row for _, row in mapred.run_inline(Identity, output, input_format="parquet").pairs
         ] == expected
+    even = mapred.run(Identity, output, input_format="parquet", output=f"{output}-2", output_format="parquet")
+    uneven, _ = JobClient().jobs()
+    assert [phase.phase for phase in uneven.phases] == ["map", "reduce", "rewrite"]
+    assert [phase.phase for phase in even.phases] == ["map", "reduce"]
 
 
 def test_parquet_parts_that_no_type_holds_are_refused(tmp_path):

@@ -70,3 +70,16 @@ def test_field_names_that_are_data_do_not_become_columns():
     assert batch.objects()[-1] == {"id19999": 1}
     with pytest.raises(BadInput, match="thousands of different field names"):
         batch.arrow()
+
+
+def test_records_nested_deeper_than_arrow_reads_stop_only_a_batch_mapper():
+    (batch,) = batches(*prepare(b'{"a":' * 200 + b"1" + b"}" * 200, "jsonl"))
+    assert len(batch.objects()) == 1
+    with pytest.raises(BadInput, match="nested too deeply"):
+        batch.arrow()
+
+
+def test_true_among_fractions_does_not_become_one():
+    (batch,) = batches(*prepare(b'{"n": 1.5}\n{"n": true}', "jsonl"))
+    with pytest.raises(BadInput, match="line 2"):
+        batch.arrow()

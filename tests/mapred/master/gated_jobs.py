@@ -107,6 +107,21 @@ class TwoSteps(WordCount):
         yield count, 1
 
 
+class UnevenParquet(Gated):
+    """Only the last part has fractions."""
+
+    output_format = "parquet"
+
+    def mapper(self, _, line):
+        yield int(line), None
+
+    def partitioner(self, number, reducers):
+        return number
+
+    def reducer(self, number, _):
+        yield None, 2.5 if number == 2 else number
+
+
 class StuckOnHotKey(Gated):
     def mapper(self, _, line):
         for word in line.split():

@@ -1,5 +1,6 @@
 """Jobs on real processes, with a fault at a chosen point. The cluster is mended after each."""
 
+import io
 import os
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from cluster.testing import cluster_under_test
@@ -75,6 +77,21 @@ def journalled(cluster, job):
 
 def journalled_winners(cluster, job):
     return sum(entry.attempt.HasField("end") for entry in journalled(cluster, job))
+
+
+def run_until_the_master_dies(cluster, last_change, submit):
+    cluster.kill("mapred-master")
+    (master,) = cluster.daemons("mapred-master")
+    arguments = ["--name=mapred-master", f"--data-dir={master.data_dir}", *master.options]
+    with subprocess.Popen(
+        [sys.executable, Path(__file__).with_name("doomed.py"), last_change, *arguments]
+    ) as doomed:
+        try:
+            job = submit()
+            assert doomed.wait(60) == -signal.SIGKILL
+        finally:
+            doomed.kill()
+    return job
 
 
 def node_needed_by(jobs):
@@ -237,17 +254,7 @@ def test_output_is_published_whole_and_once_wherever_the_master_dies(
 ):
     """J5 and J7. It dies while gathering the parts, right after the rename, and after storing the history."""
     namespace = cluster.client.namespace
-    cluster.kill("mapred-master")
-    (master,) = cluster.daemons("mapred-master")
-    arguments = ["--name=mapred-master", f"--data-dir={master.data_dir}", *master.options]
-    with subprocess.Popen(
-        [sys.executable, Path(__file__).with_name("doomed.py"), last_change, *arguments]
-    ) as doomed:
-        try:
-            job = gate.submit("WordCount")
-            assert doomed.wait(60) == -signal.SIGKILL
-        finally:
-            doomed.kill()
+    job = run_until_the_master_dies(cluster, last_change, lambda: gate.submit("WordCount"))
     assert namespace.exists(gate.output) == is_published
     published = gate.output
     if is_published:
@@ -360,3 +367,16 @@ def test_a_small_job_gets_the_next_slot_of_a_large_one(cluster, gate, tmp_path_f
     assert large.status().phases[0].completed == 0
     large.kill()
     other.check("Sort", small)
+
+
+def test_parquet_parts_are_rewritten_by_tasks_also_under_a_new_master(cluster, gate):
+    cluster.client.write("/numbers", b"0\n1\n2\n")
+    job = run_until_the_master_dies(
+        cluster, "copy", lambda: gate.submit("UnevenParquet", "/numbers", **NO_BACKUPS)
+    )
+    cluster.start("mapred-master")
+
+    assert job.wait(60).attempts["recovered"] == 1 + REDUCES + 1
+    parts = [cluster.client.open(f"{gate.output}/part-0000{number}.parquet").read() for number in range(3)]
+    values = [pq.ParquetFile(io.BytesIO(part)).read(use_threads=False).to_pylist() for part in parts]
+    assert repr(values) == repr([[{"value": 0.0}], [{"value": 1.0}], [{"value": 2.5}]])
