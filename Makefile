@@ -6,7 +6,7 @@ PROTOC = $(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(1) --pyi_out
 # A cluster is some twenty Python processes; each would compile our source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint protos bench bench-quick bench-peers chaos
+.PHONY: demo test lint protos reference bench bench-quick bench-peers chaos
 
 demo: .venv/installed
 	$(BIN)/python -m cluster.demo
@@ -27,6 +27,9 @@ lint: .venv/installed-dev
 
 protos: .venv/installed-dev
 	$(call PROTOC,.)
+
+reference: .venv/installed-dev
+	$(BIN)/python -m tests.manual.reference
 
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos.campaign --seed $(or $(SEED),1) --minutes $(or $(MINUTES),1) $(CHAOS)

@@ -12,7 +12,7 @@ from cluster.backends.process import ProcessBackend
 from cluster.identity import new_cluster_id, new_secret
 from cluster.layout import Layout
 from cluster.locks import locked
-from cluster.plan import MASTERS, STOP_ORDER, DaemonSpec, Kind, Member, Plan, Role, select
+from cluster.plan import MASTERS, STOP_ORDER, DaemonSpec, Kind, Member, Plan, select
 from cluster.readiness import blocked
 from cluster.recovery import find_disk
 from cluster.topology import Node, Shape, Topology

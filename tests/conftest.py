@@ -25,7 +25,7 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    # These files are few long tests. Run last, as they sort, they would leave a core idle.
+    # The tests of installing are few and long. Run last, as they sort, they would leave a core idle.
     items.sort(key=lambda item: item.path.parent != Path(__file__).parent)
     # Otherwise every full collection walks pandas, Dask and all else that the tests have imported.
     gc.freeze()

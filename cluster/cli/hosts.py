@@ -15,7 +15,7 @@ from dfs.settings import default_home
     "--output",
     "-o",
     type=click.Path(file_okay=False, path_type=Path),
-    help="[default: rackwise-setup, beside TOPOLOGY]",
+    help="The folder to fill.  [default: rackwise-setup, beside TOPOLOGY]",
 )
 @click.option("--rotate-secret", is_flag=True, help="Replace the secret, the CA and every host's key.")
 def configure(topology: Path, output: Path | None, rotate_secret: bool) -> None:

@@ -9,18 +9,23 @@ from cluster.topology import BACKENDS, Shape, parse_rate
 from dfs.commandline import DURATION, SIZE
 from dfs.errors import InvalidRequest
 
-_COUNT = click.IntRange(min=1)
-
 
 @click.command(epilog="Example: cluster up --racks 5 --chunk-size 8MiB")
-@click.option("--racks", type=_COUNT, help="[default: 3]")
-@click.option("--nodes-per-rack", type=_COUNT, help="[default: 2]")
+@click.option("--racks", type=int, metavar="N", help="Groups of nodes that can fail together.  [default: 3]")
+@click.option("--nodes-per-rack", type=int, metavar="N", help="At most 100 nodes in all.  [default: 2]")
 @click.option("--chunk-size", type=SIZE, help="At most 64MiB.  [default: 64MiB]")
-@click.option("--replication", type=_COUNT, help="Copies of each chunk.  [default: 3]")
+@click.option(
+    "--replication",
+    type=int,
+    metavar="N",
+    help="Copies of each chunk, for files that ask for nothing else.  [default: 3]",
+)
 @click.option(
     "--repair-delay", type=DURATION, help="How long a node may be away before copying.  [default: 30]"
 )
-@click.option("--slots", type=_COUNT, help="Tasks at once on a node.  [default: its share of the cores]")
+@click.option(
+    "--slots", type=int, metavar="N", help="Tasks at once on a node.  [default: its share of the cores]"
+)
 @click.option("--capacity", type=SIZE, help="The most that each disk holds.  [default: the machine's room]")
 @click.option("--masters", type=click.Choice([1, 3]), help="3 survive the loss of a rack.  [default: 1]")
 @click.option("--etcd", metavar="URL,...", help="For three masters, an etcd that already runs.")
@@ -29,7 +34,11 @@ _COUNT = click.IntRange(min=1)
     type=click.Path(exists=True, file_okay=False, resolve_path=True),
     help="A folder with that etcd's ca.pem, and a client's host.pem and host.key.",
 )
-@click.option("--backend", type=click.Choice(BACKENDS), help="[default: process]")
+@click.option(
+    "--backend",
+    type=click.Choice(BACKENDS),
+    help="Processes, or a container for each node and master.  [default: process]",
+)
 @click.option(
     "--uplink", metavar="RATE", help="With docker, the most that leaves each rack, such as 200Mbit."
 )

@@ -19,7 +19,9 @@ _POLL_S = 0.25
 
 @click.command("add-node", epilog="Example: cluster add-node --rack rack-1")
 @click.argument("rack_argument", metavar="[RACK]", required=False)
-@click.option("--rack", help="An existing rack or a new one.  [default: the one with the fewest nodes]")
+@click.option(
+    "--rack", metavar="RACK", help="An existing rack or a new one.  [default: the one with the fewest nodes]"
+)
 def add_node(rack_argument: str | None, rack: str | None) -> None:
     """Start one more node, and print its name. Data spreads onto it by itself."""
     click.echo(LocalCluster().add_node(rack or rack_argument).name)

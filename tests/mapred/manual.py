@@ -1,7 +1,7 @@
 """Runs the examples on a page of the manual.
 
 A fenced block whose first line has title="NAME" is written to that file. In a `console` block, each line that
-starts with "$ " is run by sh, and must print the lines that follow it.
+starts with "$ " is run by sh, and must print the lines that follow it, in which … stands for anything.
 """
 
 import os
@@ -29,7 +29,8 @@ def check_page(page, folder, environment=None):
                 done = subprocess.run(
                     command, shell=True, cwd=folder, env=environment, capture_output=True, text=True
                 )
-                assert (done.returncode, done.stdout) == (0, expected), (
+                pattern = ".*".join(map(re.escape, expected.split("…")))
+                assert done.returncode == 0 and re.fullmatch(pattern, done.stdout, re.DOTALL), (
                     f"{command}\n{done.stdout}{done.stderr}"
                 )
                 commands += 1
