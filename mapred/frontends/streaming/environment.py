@@ -27,6 +27,7 @@ class TaskEnvironment:
         for name, value in as_variables({**settings, **_describe(task)}).items():
             if name not in task.plan.environment:
                 self._set(name, value)
+        self._set("PATH", os.pathsep.join([os.getcwd(), *os.get_exec_path()]))  # Shipped programs first.
 
     def enter_piece(self, piece: Piece) -> None:
         location = piece.path if "://" in piece.path else f"file://{piece.path}"

@@ -19,6 +19,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import IO, TextIO, cast
 
+from dfs.errors import InvalidRequest
 from dfs.units import KIB, MIB, format_size
 from mapred.formats.options import max_record_bytes
 from mapred.task.context import Task
@@ -63,21 +64,18 @@ def run_command(
 
 
 def _start(words: Sequence[str]) -> "subprocess.Popen[bytes]":
-    search = os.pathsep.join([os.getcwd(), *os.get_exec_path()])
     # Found here, because Popen would pass over a shipped script that cannot start, to the next of its name.
-    program, pipe = shutil.which(words[0], path=search) or words[0], subprocess.PIPE
+    program, pipe = shutil.which(words[0]) or words[0], subprocess.PIPE
     try:
-        return subprocess.Popen(
-            [program, *words[1:]],
-            bufsize=0,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env=os.environ | {"PATH": search},
-        )
+        return subprocess.Popen([program, *words[1:]], bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe)
     except OSError as error:
         if error.errno == errno.ENOEXEC:
             return _start(["/bin/sh", program, *words[1:]])  # a script with no #! line
+        if error.errno == errno.E2BIG:
+            raise InvalidRequest(
+                f"cannot run {words[0]}: every setting is in its environment, where one takes at most "
+                "128KiB; ship long values with -files"
+            ) from None
         if error.errno not in (errno.ENOENT, errno.EACCES):
             raise
         if os.path.isfile(words[0]):

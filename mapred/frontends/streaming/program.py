@@ -1,6 +1,9 @@
 """A Streaming job's one step."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+import pyarrow as pa
 
 from mapred.frontends.streaming import AGGREGATE, StreamingJob, aggregate
 from mapred.frontends.streaming.environment import TaskEnvironment
@@ -9,6 +12,7 @@ from mapred.frontends.streaming.jobconf import JobConf
 from mapred.frontends.streaming.lines import as_block, cut, split_lines
 from mapred.frontends.streaming.ordering import KeyOrder, as_pairs
 from mapred.frontends.streaming.process import block_bytes, make_shipped_files_executable, run_command
+from mapred.frontends.streaming.repeats import merge_repeats, spell_out, take_bytes
 from mapred.task.context import Task
 from mapred.task.inputs import MapInput
 from mapred.task.program import Pairs, Program, Rows, Step
@@ -35,11 +39,14 @@ class StreamingStep(Step):
         self.combines = bool(job.combiner) or job.reducer == [AGGREGATE]
 
     def map(self, inputs: MapInput) -> Iterator[Pairs]:
-        conf = self._conf
-        for feed in Feeder(inputs, conf, block_bytes(self._task)).feeds(self._environment):
-            inputs.blame(feed.unknown_place(0))
-            blocks = self._run(self._job.mapper, feed.blocks()) if self._job.mapper else feed.blocks()
-            yield from _parse(blocks, conf.map_output_separator, conf.map_key_fields)
+        conf, task = self._conf, self._task
+        parse = partial(_parse, separator=conf.map_output_separator, key_fields=conf.map_key_fields)
+        output = self._mapper_output(inputs)
+        # Each of many small files gives a little, and a batch costs more than its lines.
+        blocks = iter(lambda: b"".join(take_bytes(output, block_bytes(task) // 2)), b"")
+        if self._job.reducer and not (self.combines or conf.sort_fields or task.ends_step):
+            return merge_repeats(blocks, parse, task.plan.memory_bytes)
+        return (parse(split_lines(block)) for block in blocks)
 
     def shuffle(self, buffer: Sequence[Pairs]) -> Iterator[Rows]:
         return map(self._order.rows, self._combine(buffer))
@@ -58,6 +65,11 @@ class StreamingStep(Step):
     def describe_key(self, row: Rows) -> str:
         return super().describe_key(Rows(as_pairs(row).keys, row.values))
 
+    def _mapper_output(self, inputs: MapInput) -> Iterator[bytes]:
+        for feed in Feeder(inputs, self._conf, block_bytes(self._task)).feeds(self._environment):
+            inputs.blame(feed.unknown_place(0))
+            yield from self._run(self._job.mapper, feed.blocks()) if self._job.mapper else feed.blocks()
+
     def _combine(self, buffer: Sequence[Pairs]) -> Iterable[Pairs]:
         conf, combiner = self._conf, self._job.combiner
         if (combiner or self._job.reducer) == [AGGREGATE]:
@@ -70,15 +82,16 @@ class StreamingStep(Step):
 
     def _run_on_pairs(self, words: list[str], batches: Iterable[Pairs], key_fields: int) -> Iterator[Pairs]:
         conf = self._conf
-        blocks = (as_block([pairs.keys, pairs.values], conf.reduce_input_separator) for pairs in batches)
-        output = self._run(words, blocks)
-        return _parse(output, conf.reduce_output_separator, conf.reduce_key_fields or key_fields)
+        blocks = (block for pairs in batches for block in spell_out(pairs, conf.reduce_input_separator))
+        for block in self._run(words, blocks):
+            yield _parse(
+                split_lines(block), conf.reduce_output_separator, conf.reduce_key_fields or key_fields
+            )
 
     def _run(self, words: list[str], blocks: Iterable[bytes | memoryview]) -> Iterator[bytes]:
         return run_command(self._task, words, blocks, check=self._conf.exit_status_counts)
 
 
-def _parse(blocks: Iterable[bytes], separator: bytes, key_fields: int) -> Iterator[Pairs]:
-    for block in blocks:
-        keys, values = cut(split_lines(block), separator, key_fields)
-        yield Pairs(keys, values.fill_null(b""))
+def _parse(lines: pa.Array, separator: bytes, key_fields: int) -> Pairs:
+    keys, values = cut(lines, separator, key_fields)
+    return Pairs(keys, values.fill_null(b""))

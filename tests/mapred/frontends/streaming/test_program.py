@@ -8,12 +8,15 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 from dfs.errors import InvalidRequest
 from mapred.frontends.streaming.command import as_request, streaming
+from mapred.frontends.streaming.repeats import spell_out
 from mapred.task import inline, loader
 from mapred.task.failures import GaveUp
+from mapred.task.program import Pairs
 
 LIB = "org.apache.hadoop.mapred.lib"
 ADDRESSES = b"11.12.1.2\n11.14.2.3\n11.11.4.1\n11.12.1.1\n11.14.2.2\n"
@@ -267,3 +270,28 @@ def test_combined_input_feeds_many_files_to_one_mapper():
     flags = "-input", "in", "-mapper", "cat -n", "-reducer", "NONE", "-inputformat", "CombineTextInputFormat"
     assert run(None, *flags, "-Dstream.map.input.ignoreKey=true")[0].split() == b"1 one 2 two 3 three".split()
     assert run(None, *flags)[0].split() == b"1 0 one 2 5 two 3 3 three".split()
+
+
+@pytest.mark.parametrize("reducers", [1, 3])
+def test_lines_that_travel_as_counts_reach_the_reducer_whole_and_in_input_order(reducers):
+    """Of the stretches, the first and third are merged, and the others have a key with several values."""
+    stretches = [b"b\t1\na\t2\n\nc\n", b"a\t3\na\t4\n", b"a\t5\nb\t6\n", b"c\nc\t7\n"]
+    for number, stretch in enumerate(stretches):
+        Path(f"in{number}").write_bytes(stretch * 50)
+    flags = ["-input", "in0,in1,in2,in3", *CATS, "-numReduceTasks", str(reducers)]
+    parts = run(None, *flags, "-D", f"mapreduce.input.fileinputformat.split.minsize={1 << 40}", split_bytes=1)
+    pairs = [line.partition(b"\t")[::2] for stretch in stretches for line in (stretch * 50).splitlines()]
+    found = [tuple(line.split(b"\t")) for part in parts for line in part.splitlines()]
+    assert sorted(found, key=lambda pair: pair[0]) == sorted(pairs, key=lambda pair: pair[0])
+
+
+def test_a_line_repeated_over_several_mebibytes_is_spelt_out_in_blocks():
+    pairs = Pairs(pa.array([b"a", b"b", b"c", b"d"]), pa.array([b"x\n300000", b"y", b"\n400000", b"z\n2"]))
+    blocks = list(map(bytes, spell_out(pairs, b"\t")))
+    assert b"".join(blocks) == b"a\tx\n" * 300_000 + b"b\ty\n" + b"c\t\n" * 400_000 + b"d\tz\n" * 2
+    assert len(blocks) == 2
+
+
+def test_a_setting_too_long_for_the_environment_is_refused():
+    with pytest.raises(InvalidRequest, match="at most 128KiB"):
+        run(b"a\n", *CATS, "-D", "long=" + "x" * 140_000)
