@@ -1,4 +1,4 @@
-"""The -D settings that the cluster itself acts on."""
+"""The -D settings that the cluster itself acts on, and how large a job's description may be."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +12,9 @@ BACKUPS_SETTING = "rackwise.backups"
 TRIES_SETTING = "rackwise.task.tries"
 MEMORY_LIMIT_SETTING = "rackwise.task.memory_limit"
 SILENCE_LIMIT_SETTING = "rackwise.task.timeout"
+
+# The master keeps it, journals it, and sends it to every worker.
+MAX_PLAN_BYTES = 16 * MIB
 
 _DEFAULT_MEMORY_LIMIT_BYTES = 4 * GIB
 _LEAST_MEMORY_LIMIT_BYTES = 64 * MIB
@@ -45,6 +48,14 @@ class Limits:
             tries=int(tries),
             memory_bytes=memory_bytes,
             silence_s=parse_duration(settings.get(SILENCE_LIMIT_SETTING, "600")),
+        )
+
+
+def refuse_oversized(plan: JobPlan) -> None:
+    if (size_bytes := plan.ByteSize()) > MAX_PLAN_BYTES:
+        raise InvalidRequest(
+            f"the job's class, options, settings and arguments take {format_size(size_bytes)}, and the limit "
+            f"is {format_size(MAX_PLAN_BYTES)}; ship data with --files, and name inputs by their folder"
         )
 
 

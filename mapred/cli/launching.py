@@ -10,15 +10,19 @@ import click
 from dfs.commandline import SIZE
 from dfs.progress import Progress
 from dfs.transfer.urls import is_filesystem_url
+from dfs.units import format_size
 from mapred.cli.foreground import run_in_foreground
 from mapred.client import submit_detached
 from mapred.client.api import submission_for
 from mapred.formats import INPUT_FORMATS, OUTPUT_FORMATS
+from mapred.limits import MAX_PLAN_BYTES
 from mapred.task.loader import Submission, WrongUsage
 
 # Click would read the job's `-rlocal` as our `-o cal`. No argument can hold a NUL, so one in front hides it.
 _FOREIGN_SHORT_OPTION = re.compile(r"-[^-oD].+", re.DOTALL)
 _HIDDEN = "\0"
+_QUOTED_VALUE = re.compile(r"""\s*(["'])((?:(?!\1).)*)\1(\s+#.*)?""")
+_COMMENT = re.compile(r"\s#\s")
 
 
 class _JobCommand(click.Command):
@@ -56,9 +60,27 @@ def _pairs(_: click.Context, __: click.Parameter, lines: Sequence[str]) -> dict[
 
 
 def _read_conf(context: click.Context, parameter: click.Parameter, files: Sequence[Path]) -> dict[str, str]:
-    lines = [line.strip() for file in files for line in file.read_text("utf-8-sig", "replace").splitlines()]
+    lines = [line.strip() for file in files for line in _conf_text(file).split("\n")]
     pairs = _pairs(context, parameter, [line for line in lines if line and not line.startswith("#")])
-    return {name: value.strip() for name, value in pairs.items()}
+    return {name: _conf_value(text) for name, text in pairs.items()}
+
+
+def _conf_text(file: Path) -> str:
+    with file.open(encoding="utf-8-sig") as opened:
+        try:
+            text = opened.read(MAX_PLAN_BYTES + 1)
+        except UnicodeDecodeError as error:
+            raise click.BadParameter(f"{file} is not UTF-8 ({error}); save it as that") from None
+    if len(text) > MAX_PLAN_BYTES:
+        raise click.BadParameter(f"{file} is over {format_size(MAX_PLAN_BYTES)}; ship data with --files")
+    return text
+
+
+def _conf_value(text: str) -> str:
+    """Without quotes around it or a comment after it. A # that touches other text, as in `^#`, is neither."""
+    if quoted := _QUOTED_VALUE.fullmatch(text):
+        return quoted[2]
+    return _COMMENT.split(text, maxsplit=1)[0].strip()
 
 
 def _shipping(name: str, help_text: str) -> click.Option:
@@ -76,12 +98,16 @@ def _job_parameters() -> list[click.Parameter]:
         click.Option(["--overwrite"], is_flag=True, help="On success, replace an earlier job's output."),
         click.Option(["--reducers"], type=int, help="The number of parts.  [default: by the data's size]"),
         click.Option(["--split-size"], type=SIZE, help="The most input for one map.  [default: a chunk]"),
-        click.Option(["--input-format"], type=click.Choice(INPUT_FORMATS)),
-        click.Option(["--output-format"], type=click.Choice(OUTPUT_FORMATS)),
+        click.Option(
+            ["--input-format"], type=click.Choice(INPUT_FORMATS), help="How to read.  [default: text]"
+        ),
+        click.Option(
+            ["--output-format"], type=click.Choice(OUTPUT_FORMATS), help="How to write.  [default: text]"
+        ),
         click.Option(["--skip-header"], is_flag=True, help="Drop the first line of each file."),
         click.Option(
             ["--skip-bad-records"],
-            type=click.IntRange(0, 1 << 62),
+            type=click.IntRange(0),
             default=0,
             metavar="N",
             help="Skip and save up to N records that raise or crash.",

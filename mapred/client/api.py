@@ -75,6 +75,8 @@ def submission_for(
     fields["arguments"][:0] = [name for each in inputs for name in _names(each)]
     fields["options"] = {**fields.get("options", {}), **options}
     fields["settings"] = {name: str(value) for name, value in fields.get("settings", {}).items()}
+    if not 0 <= fields.get("skip_bad_records", 0) < 1 << 63:
+        raise WrongUsage(f"{fields['skip_bad_records']} is no number of bad records to skip")
     submission = prepare(JobRequest(job if isinstance(job, type) else os.fspath(job), **fields))
     if not any(its_input.paths for its_input in submission.plan.inputs):
         raise WrongUsage("the job has no input; name a file, a folder, dfs:///PATH, or - for stdin")

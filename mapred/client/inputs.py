@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,9 @@ from dfs.client import Client, FileWriter
 from dfs.client.namespace import Namespace
 from dfs.errors import InvalidRequest, path_error
 from dfs.progress import Progress
-from dfs.transfer.globs import expand
+from dfs.transfer.globs import expand, is_pattern
 from dfs.transfer.urls import filesystem_path, is_filesystem_url, url_scheme
-from dfs.units import MIB
+from dfs.units import MIB, format_size
 from mapred import formats
 from mapred.client.local_input import local_files, wanted_matches
 from mapred.layout import JobFolder, output_holds_input
@@ -28,6 +29,8 @@ from mapred.proto.task_pb2 import JobPlan
 
 STDIN = "-"
 MAX_NAMED_FILES = 200_000
+# A path is in the submission twice, which with the plan has to fit in one message.
+MAX_NAME_BYTES = 16 * MIB
 # How long the hold outlasts a client that dies before its job is accepted.
 _UNACCEPTED_TTL_S = 3600.0
 _UNREMARKABLE_BYTES = MIB
@@ -44,8 +47,9 @@ class _Argument:
 class Inputs:
     def __init__(self, plan: JobPlan) -> None:
         """Finds the local files, so that a mistake costs no cluster."""
+        self._room, self._room_bytes = MAX_NAMED_FILES, MAX_NAME_BYTES
         self._arguments = [
-            _parse(index, typed) for index, its_input in enumerate(plan.inputs) for typed in its_input.paths
+            self._parse(index, typed) for index, each in enumerate(plan.inputs) for typed in each.paths
         ]
 
     @property
@@ -53,18 +57,18 @@ class Inputs:
         return all(argument.is_local for argument in self._arguments)
 
     def find_in(self, namespace: Namespace) -> None:
-        for argument in self._arguments:
-            if not argument.is_local:
-                try:
-                    found = [status.path for status in expand(namespace, argument.pattern)]
-                    argument.matches = wanted_matches(argument.pattern, found)
-                except FileNotFoundError as error:
-                    raise path_error(errno.ENOENT, f"dfs://{argument.pattern}", error.strerror) from None
-        if sum(len(argument.matches) for argument in self._arguments) > MAX_NAMED_FILES:
-            raise InvalidRequest(
-                f"a job takes at most {MAX_NAMED_FILES:,} local files and matches of patterns; "
-                "store them with `dfs put`, and name their folder"
-            )
+        stored = [argument for argument in self._arguments if not argument.is_local]
+        plain = [argument.pattern for argument in stored if not is_pattern(argument.pattern)]
+        present = {status.path for status in namespace.stat_many(plain, sealed_only=True) if status}
+        for argument in stored:
+            pattern = argument.pattern
+            try:
+                found = (
+                    [pattern] if pattern in present else (each.path for each in expand(namespace, pattern))
+                )
+                argument.matches = self._counted(wanted_matches(pattern, found))
+            except FileNotFoundError as error:
+                raise path_error(errno.ENOENT, f"dfs://{pattern}", error.strerror) from None
 
     def refuse_stored_under(self, output: str) -> None:
         for match in self._matches(is_local=False):
@@ -101,6 +105,26 @@ class Inputs:
             sources = _LazySources(filesystem, [root for root in spec.inputs if root.input == index])
             its_input.spec.CopyFrom(formats.probe(its_input.spec, sources))
 
+    def _parse(self, index: int, typed: str) -> _Argument:
+        if is_filesystem_url(typed):
+            return _Argument(index, filesystem_path(typed), False, [])
+        pattern = local_path(typed)
+        return _Argument(
+            index, pattern, True, [STDIN] if typed == STDIN else self._counted(local_files(pattern))
+        )
+
+    def _counted(self, matches: Iterator[str]) -> list[str]:
+        """Stops looking as soon as there are too many."""
+        found = list(islice(matches, self._room + 1))
+        self._room -= len(found)
+        self._room_bytes -= sum(map(len, map(os.fsencode, found)))
+        if self._room < 0 or self._room_bytes < 0:
+            raise InvalidRequest(
+                f"a job takes at most {MAX_NAMED_FILES:,} local files and matches of patterns, whose paths take "
+                f"at most {format_size(MAX_NAME_BYTES)}; store them with `dfs put`, and name their folder"
+            )
+        return found
+
     def _matches(self, is_local: bool) -> Iterator[str]:
         return (match for each in self._arguments if each.is_local == is_local for match in each.matches)
 
@@ -114,13 +138,6 @@ def local_path(typed: str) -> str:
     if not typed:
         raise InvalidRequest("a path is empty")
     return os.path.expanduser(typed)
-
-
-def _parse(index: int, typed: str) -> _Argument:
-    if is_filesystem_url(typed):
-        return _Argument(index, filesystem_path(typed), False, [])
-    pattern = local_path(typed)
-    return _Argument(index, pattern, True, [STDIN] if typed == STDIN else local_files(pattern))
 
 
 def _shown(local: str) -> str:

@@ -23,7 +23,7 @@ from mapred.client.job_client import JobClient, kill_if_possible
 from mapred.client.meters import PhaseMeters
 from mapred.client.outputs import LocalFolder, Stream, require_writable
 from mapred.client.status import JobFailed, JobStatus
-from mapred.limits import Limits, refuse_unknown_settings
+from mapred.limits import Limits, refuse_oversized, refuse_unknown_settings
 from mapred.task.loader import Submission
 
 _HINT_PATIENCE_S = 2.0
@@ -89,6 +89,7 @@ def _output_path(output: str) -> str:
 
 
 def _checked_inputs(submission: Submission, cluster: Settings | None) -> Inputs:
+    refuse_oversized(submission.plan)
     refuse_unknown_settings(submission.plan.settings)
     Limits.of(submission.plan)
     try:

@@ -8,6 +8,7 @@ from dfs import paths
 from dfs.errors import Fenced, InvalidRequest, NotLeader, RackwiseError
 from dfs.proto.master_pb2 import Mutation, ReleaseHold
 from mapred.layout import JobFolder, is_job_id
+from mapred.limits import refuse_oversized
 from mapred.master.dispatcher import Dispatcher
 from mapred.master.driver import Driver
 from mapred.master.history import KEPT_JOBS, History
@@ -37,6 +38,7 @@ class Leader:
         if not is_job_id(spec.id) or not spec.plan.steps:
             raise InvalidRequest("a job needs an id from new_job_id() and at least one step")
         paths.check(spec.output)
+        refuse_oversized(spec.plan)
         if known := self.dispatcher.jobs.get(spec.id):
             known.accepted.wait()  # Recovery may find that the last leader never stored it.
         spec.submitted_ms = now_ms()

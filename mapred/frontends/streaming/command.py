@@ -47,9 +47,9 @@ class _HadoopFlags(click.Command):
 @click.option(
     "-input", "inputs", multiple=True, required=True, metavar="PATH,...", help="Files, folders, globs."
 )
-@click.option("-output", required=True, metavar="FOLDER")
+@click.option("-output", required=True, metavar="FOLDER", help="Where the parts go.")
 @click.option("-mapper", metavar="COMMAND", help="Without one, lines pass unchanged.")
-@click.option("-combiner", metavar="COMMAND")
+@click.option("-combiner", metavar="COMMAND", help="Shrinks each map's sorted output.")
 @click.option("-reducer", metavar="COMMAND", help="Or NONE, or aggregate. Without one, lines are sorted.")
 @click.option("-numReduceTasks", metavar="N", help="0 for a map-only job.  [default: 1]")
 @click.option("-partitioner", metavar="CLASS", help="KeyFieldBasedPartitioner or HashPartitioner.")

@@ -14,6 +14,7 @@ import mapred
 from cluster.testing import cluster_under_test
 from dfs.errors import InvalidRequest
 from dfs.proto.master_pb2 import Lease
+from mapred.cli import main
 from mapred.client import JobClient
 from mapred.layout import HISTORY
 from mapred.master.history import History
@@ -216,10 +217,12 @@ def test_overwrite_replaces_only_an_earlier_output_and_only_on_success(cluster, 
         (["status", "job-1"], 1, "mapred list"),
     ],
 )
-def test_a_mistake_is_refused_before_anything_runs(cluster, arguments, status, told):
+def test_a_mistake_is_refused_before_anything_runs(cluster, capsys, arguments, status, told):
     before = len(JobClient().jobs())
-    stderr = run("mapred", *arguments, status=status).stderr
-    assert told in stderr and "Traceback" not in stderr
+    with pytest.raises(SystemExit) as ended:
+        main.main(arguments)
+    stderr = capsys.readouterr().err
+    assert ended.value.code == status and told in stderr and "Traceback" not in stderr
     assert len(JobClient().jobs()) == before
 
 
