@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mapred.formats.cells import is_tuple as is_tuple
+from mapred.formats.cells import with_suffix
 
 BOXED = pa.large_binary()
 SCALAR_TYPES: Mapping[type, pa.DataType] = {
@@ -183,6 +184,8 @@ def join_bytes(*parts: pa.Array | bytes) -> pa.Array:
     """Each row's parts, one after another. At least one part is a binary column."""
     if len(parts) == 2 and isinstance(parts[0], bytes):
         return pc.binary_replace_slice(parts[1], 0, 0, parts[0])
+    if len(parts) == 2 and isinstance(parts[1], bytes):
+        return with_suffix(parts[0], parts[1])
     return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, b"")
 
 

@@ -4,6 +4,7 @@ A hash table of many keys misses the processor's cache at nearly every row. Sort
 and is several times quicker, so integers are counted that way, and so are text and bytes that fit in one.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mapred.task.columns import Indices, offsets_and_bytes
+from mapred.task.columns import Indices, concatenate, offsets_and_bytes, take
 from mapred.task.sorting import key_words
 
 COUNTABLE = (pa.string(), pa.binary(), pa.int64())
@@ -25,29 +26,44 @@ def is_tally(keys: pa.Array) -> bool:
     return isinstance(keys, pa.RunEndEncodedArray)
 
 
-def count_keys(keys: pa.Array) -> tuple[pa.Array, Indices]:
+def join_tallies(tallies: Sequence[pa.Array]) -> pa.Array:
+    """Arrow's own concatenation takes memory for every pair, not for every run of them."""
+    ends = np.cumsum(np.concatenate([_run_lengths(tally) for tally in tallies]))
+    return pa.RunEndEncodedArray.from_arrays(ends, pa.concat_arrays([tally.values for tally in tallies]))
+
+
+def count_keys(keys: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Indices]:
     """The distinct keys of a countable column with no nulls, or of its tally, and how often each occurs."""
     if is_tally(keys):
         coded = pc.dictionary_encode(keys.values)
         counts = np.zeros(len(coded.dictionary), np.int64)
-        np.add.at(counts, coded.indices.to_numpy(), np.diff(keys.run_ends.to_numpy(), prepend=0))
+        np.add.at(counts, coded.indices.to_numpy(), _run_lengths(keys))
         return coded.dictionary, counts
+    keys = keys if isinstance(keys, pa.ChunkedArray) else pa.chunked_array([keys])
     if keys.type == pa.int64():
-        numbers, counts = _count_numbers(keys.to_numpy().copy())
+        numbers, counts = _count_numbers(np.concatenate([chunk.to_numpy() for chunk in keys.chunks]))
         return pa.array(numbers), counts
-    offsets, data = offsets_and_bytes(keys)
-    held = data[offsets[0] : offsets[-1]]
+    texts = [data[offsets[0] : offsets[-1]] for offsets, data in map(offsets_and_bytes, keys.chunks)]
     # A word is padded with zeros, so a key's own would be lost.
-    has_zeros = np.count_nonzero(held) < len(held)
-    if has_zeros or len(keys) < _SLICE_ROWS or len(held) > 2 * _WORD_BYTES * len(keys):
+    has_zeros = any(np.count_nonzero(text) < len(text) for text in texts)
+    if has_zeros or len(keys) < _SLICE_ROWS or sum(map(len, texts)) > 2 * _WORD_BYTES * len(keys):
         return _count_by_hashing(keys)
+    return _count_as_words(keys)
+
+
+def _run_lengths(tally: pa.Array) -> Indices:
+    return np.diff(tally.run_ends.to_numpy(), prepend=0)
+
+
+def _count_as_words(keys: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
     words, filled = np.empty(len(keys), np.uint64), 0
     longer = []
     for start in range(0, len(keys), _SLICE_ROWS):
-        bounds = offsets[start : start + _SLICE_ROWS + 1]
-        begins, lengths = bounds[:-1], np.diff(bounds)
+        part = concatenate(keys.slice(start, _SLICE_ROWS).chunks)
+        offsets, data = offsets_and_bytes(part)
+        begins, lengths = offsets[:-1], np.diff(offsets)
         if lengths.max() > _WORD_BYTES:
-            longer.append(keys.slice(start, _SLICE_ROWS).take(np.flatnonzero(lengths > _WORD_BYTES)))
+            longer.append(take(part, pa.array(np.flatnonzero(lengths > _WORD_BYTES))))
             short = np.flatnonzero(lengths <= _WORD_BYTES)
             begins, lengths = begins.take(short), lengths.take(short)
         if len(begins):
@@ -65,7 +81,7 @@ def _count_numbers(numbers: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     return numbers[starts], np.diff(starts, append=len(numbers))
 
 
-def _count_by_hashing(keys: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Indices]:
+def _count_by_hashing(keys: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
     distinct, counts = pc.value_counts(keys).flatten()
     return distinct, counts.to_numpy()
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from mapred.task.collect import Results
 from mapred.task.columns import Codec, Indices, concatenate, to_python
-from mapred.task.counting import COUNTABLE, count_keys, is_tally
+from mapred.task.counting import COUNTABLE, count_keys, is_tally, join_tallies
 from mapred.task.inputs import apply
 from mapred.task.program import Pairs, Rows
 from mapred.task.sorting import group_starts, order_of_codes
@@ -24,7 +24,8 @@ Function = Callable[[Any, Iterator[Any]], Any]
 
 def join_pairs(buffer: Sequence[Pairs], key_codec: Codec, value_codec: Codec) -> Pairs:
     """One batch from a buffer. A list is emptied, to free its memory."""
-    keys = concatenate([pairs.keys for pairs in buffer], key_codec)
+    columns = [pairs.keys for pairs in buffer]
+    keys = join_tallies(columns) if is_tally(columns[0]) else concatenate(columns, key_codec)
     values = buffer[0].constant
     # Only integers, since equal floats may differ in sign.
     if values is None or values.type != pa.int64() or not all(values == pairs.constant for pairs in buffer):

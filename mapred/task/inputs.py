@@ -23,6 +23,8 @@ COUNTER_GROUP = "rackwise"
 
 # Records take several times their size as Python objects, which should stay in the processor's cache.
 _OBJECT_BATCH_BYTES = 128 * KIB
+# A map that has read all of its input has yet to sort and write its run.
+_SHARE_BEFORE_SORTING = 0.9
 
 
 class _GuardedSource:
@@ -125,7 +127,8 @@ class MapInput:
 
     def count_read(self, length_bytes: int) -> None:
         self._read_bytes += length_bytes
-        self.task.fraction_done = min(self._read_bytes / self._total_bytes, 1.0)
+        share = 1.0 if self.task.ends_step else _SHARE_BEFORE_SORTING
+        self.task.fraction_done = min(self._read_bytes / self._total_bytes, 1.0) * share
         self.task.report_progress()
 
     def _careful_calls(self, function: Callable[[Any, Any], Any], keys: Iterable[Any]) -> Results:

@@ -19,6 +19,8 @@ _FEW_ROWS = 256
 _MAX_ROUNDS = 12
 _SAMPLE_PAIRS = 2048
 _DISTINCT_SHARE = 0.97
+# A common prefix this short is shifted out of a key's first word, and leaves enough for the first round.
+_SPARE_BYTES = 3
 _LEADING_BYTES = np.array([(1 << 64) - (1 << 64 - 8 * count) for count in range(9)], np.uint64)
 
 _Words = NDArray[np.uint64]
@@ -65,8 +67,15 @@ def _radix_order(keys: pa.Array) -> Indices:
         return _compare_whole(keys)
     offsets, data = offsets_and_bytes(keys)
     begins, lengths = offsets[:-1], np.diff(offsets)
-    depth = _common_prefix_bytes(keys)
-    order, width, starts = _refine(key_words(data, begins, lengths, depth), np.zeros(1, np.int64))
+    words = key_words(data, begins, lengths, 0)
+    depth = (64 - int(words.min() ^ words.max()).bit_length()) // 8
+    if depth <= _SPARE_BYTES:
+        words <<= 8 * depth
+        known_bytes = 8 - depth
+    else:
+        depth = len(os.path.commonprefix(list(pc.min_max(keys).as_py().values())))  # noqa: RUF071
+        words, known_bytes = key_words(data, begins, lengths, depth), 8
+    order, width, starts = _refine(words, np.zeros(1, np.int64), known_bytes)
     depth += width
     tied, starts = _still_tied(starts, lengths, order, depth)
     for _ in range(_MAX_ROUNDS):
@@ -82,12 +91,6 @@ def _radix_order(keys: pa.Array) -> Indices:
         rows = order[tied]
         order[tied] = rows[_compare_whole(keys.take(rows))]
     return order
-
-
-def _common_prefix_bytes(keys: pa.Array) -> int:
-    if keys[0].as_py()[:1] != keys[len(keys) // 2].as_py()[:1]:
-        return 0
-    return len(os.path.commonprefix(list(pc.min_max(keys).as_py().values())))  # noqa: RUF071
 
 
 def key_words(
@@ -109,11 +112,11 @@ def key_words(
     return words
 
 
-def _refine(words: _Words, starts: Indices) -> tuple[Indices, int, Indices]:
+def _refine(words: _Words, starts: Indices, known_bytes: int = 8) -> tuple[Indices, int, Indices]:
     """Sorts within the ties that begin at `starts`. Returns the order, the bytes used, and the new starts."""
     sizes = np.diff(starts, append=len(words))
     position_bits, tie_bits = int(sizes.max() - 1).bit_length(), (len(starts) - 1).bit_length()
-    width = (64 - position_bits - tie_bits) // 8
+    width = min((64 - position_bits - tie_bits) // 8, known_bytes)
     words >>= 64 - 8 * width
     words <<= position_bits
     words += np.arange(len(words), dtype=np.uint64)

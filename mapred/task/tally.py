@@ -48,7 +48,6 @@ def tallied(output: Iterable[Pairs], memory_bytes: int) -> Iterator[Pairs]:
 
 def _tally(held: list[pa.Array]) -> Pairs:
     """Empties the list, to free its memory."""
-    keys = pa.concat_arrays(held)
+    distinct, counts = count_keys(pa.chunked_array(held))
     held.clear()
-    distinct, counts = count_keys(keys)
     return Pairs(pa.RunEndEncodedArray.from_arrays(np.cumsum(counts), distinct), _ONE)

@@ -75,7 +75,7 @@ def encode_key(key: Any) -> bytes:
 
 
 def encode_keys(keys: pa.Array) -> pa.Array:
-    if keys.null_count or (keys.type == pa.binary() and pc.any(pc.starts_with(keys, _TAGGED)).as_py()):
+    if keys.null_count or (keys.type == pa.binary() and _any_looks_tagged(keys)):
         return pa.array(list(map(encode_key, to_python(keys))), pa.binary())
     if keys.type == pa.binary():
         return keys
@@ -84,6 +84,12 @@ def encode_keys(keys: pa.Array) -> pa.Array:
     if is_tuple(keys.type) or keys.type in SCALAR_TYPES.values():
         return _join([_TAGGED, *_element_parts(keys)], len(keys))
     return pa.array(list(map(encode_key, to_python(keys))), pa.binary())
+
+
+def _any_looks_tagged(keys: pa.Array) -> bool:
+    offsets, data = offsets_and_bytes(keys)
+    has_the_byte = data[offsets[0] : offsets[-1]].max(initial=0) == _TAGGED[0]
+    return bool(has_the_byte and pc.any(pc.starts_with(keys, _TAGGED)).as_py())
 
 
 def needs_labels(keys: pa.Array) -> bool:

@@ -13,6 +13,9 @@ SHAPES = {
     "some repeats": lambda r: b"%020d" % r.randrange(200_000),
     "one long prefix": lambda r: b"https://example.com/" * 9 + b"%d" % r.randrange(10**9),
     "several long prefixes": lambda r: bytes([r.randrange(3)]) * r.choice([7, 30, 200]) + r.randbytes(3),
+    "a prefix of two": lambda r: b"ab" + bytes(r.choices(b"\0\1\xff", k=r.randrange(12))),
+    "a prefix of three": lambda r: b"abc" + bytes(r.choices(b"\0\1\xff", k=r.randrange(12))),
+    "a prefix of four": lambda r: b"abcd" + bytes(r.choices(b"\0\1\xff", k=r.randrange(12))),
     "all equal": lambda r: b"same",
     "all empty": lambda r: b"",
 }
