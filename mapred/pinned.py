@@ -25,6 +25,9 @@ class PinnedFile(NamedTuple):
 
 def pinned_files(namespace: Namespace, roots: Sequence[InputRoot]) -> Iterator[PinnedFile]:
     """In input order: by root, then by path (J4)."""
+    if len(roots) == 1 and not roots[0].HasField("length"):
+        yield from _files_under(namespace, roots[0])  # A file lists as itself, so one call does.
+        return
     stored = list(dict.fromkeys(root.stored for root in roots))
     tops = dict(zip(stored, namespace.locate_many(stored), strict=True))
     packs: dict[str, ExtentIndex] = {}

@@ -1,11 +1,12 @@
 """Running a job with its progress and summary on stderr."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import click
 
+from dfs.commandline import printable
 from dfs.progress import Progress
 from dfs.units import format_size
 from mapred.client import JobStatus, run_submission
@@ -27,8 +28,13 @@ def run_in_foreground(
             submission, output, overwrite=overwrite, report=report, progress=progress, quiet=quiet
         )
     if not quiet:
-        click.echo("\n".join(summary(status)), err=True)
+        echo_lines(summary(status), err=True)
     return status
+
+
+def echo_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    """Names, counters and status lines come from jobs, and may hold anything."""
+    click.echo("\n".join(map(printable, lines)), err=err)
 
 
 def summary(status: JobStatus) -> Iterator[str]:

@@ -8,7 +8,7 @@ import click
 
 from dfs.progress import Progress
 from dfs.units import format_duration
-from mapred.cli.foreground import summary
+from mapred.cli.foreground import echo_lines, summary
 from mapred.client import JobClient, JobStatus
 from mapred.client.meters import phase_label
 from mapred.client.running import wait_and_report
@@ -32,7 +32,7 @@ def list_jobs(as_json: bool) -> None:
     click.echo(_row("ID", "STATE", "SUBMITTED", "TIME", "USER", "NAME"))
     for job in jobs:
         submitted = time.strftime("%Y-%m-%d %H:%M", time.localtime(job.submitted_ms / 1000))
-        click.echo(_row(job.id, _state(job), submitted, format_duration(job.seconds), job.user, job.name))
+        echo_lines([_row(job.id, _state(job), submitted, format_duration(job.seconds), job.user, job.name)])
 
 
 def _row(job_id: str, state: str, submitted: str, duration: str, user: str, name: str) -> str:
@@ -70,13 +70,13 @@ def status(job_id: str, as_json: bool, with_attempts: bool) -> None:
         f"  {phase_label(phase, found)}: {phase.completed} of {phase.total} done, {phase.running} running"
         for phase in found.phases
     ]
-    click.echo("\n".join([headline, *phases, *details, *filter(None, [found.error])]))
+    echo_lines([headline, *phases, *details, *found.error.expandtabs().splitlines()])
     for each in attempts:
         took = (
             f"{(each.ended_ms - each.started_ms) / 1000:.2f} s" if each.ended_ms else f"{each.progress:.0%}"
         )
         marks = filter(None, [each.outcome, took, each.locality, "backup" * each.backup, each.status])
-        click.echo(f"  step {each.step + 1}, {each.phase} {each.task} on {each.node}: {', '.join(marks)}")
+        echo_lines([f"  step {each.step + 1}, {each.phase} {each.task} on {each.node}: {', '.join(marks)}"])
 
 
 @click.command(epilog=f"Example: mapred wait {_EXAMPLE_ID}")
@@ -86,7 +86,7 @@ def wait(job_id: str, report: Path | None) -> None:
     """Wait for a job; exit 1 unless it succeeds. Ctrl-C leaves it running."""
     with Progress() as progress:
         ended = wait_and_report(JobClient().job(job_id), progress, report)
-    click.echo("\n".join(summary(ended)), err=True)
+    echo_lines(summary(ended), err=True)
 
 
 @click.command(epilog=f"Example: mapred logs {_EXAMPLE_ID} --failed")

@@ -120,8 +120,9 @@ class Inputs:
         self._room_bytes -= sum(map(len, map(os.fsencode, found)))
         if self._room < 0 or self._room_bytes < 0:
             raise InvalidRequest(
-                f"a job takes at most {MAX_NAMED_FILES:,} local files and matches of patterns, whose paths take "
-                f"at most {format_size(MAX_NAME_BYTES)}; store them with `dfs put`, and name their folder"
+                f"a job takes at most {MAX_NAMED_FILES:,} local files and matches of patterns, whose "
+                f"paths take at most {format_size(MAX_NAME_BYTES)}; "
+                "store them with `dfs put`, and name their folder"
             )
         return found
 

@@ -23,6 +23,7 @@ from mapred.scheduler.instructions import PlanMaps, PlanReduces, ReportSkew, Sta
 from mapred.task.ranges import hot_keys
 
 _MAX_SKEW_NOTES = 10
+_NAME_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,7 @@ class Job:
         spec = self.spec
         status = pb.JobStatus(
             id=self.id,
-            name=spec.plan.name,
+            name=spec.plan.name[:_NAME_CHARACTERS],
             user=spec.user,
             state="running",
             phase=self._stage[1],

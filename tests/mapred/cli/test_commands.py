@@ -255,10 +255,11 @@ def test_a_detached_job_is_listed_followed_and_killed(cluster, tmp_path):
     assert "was killed" in run("mapred", "wait", job_id, status=1).stderr
 
 
-def test_what_a_task_prints_is_in_the_logs_and_not_in_the_output(cluster):
+def test_what_a_task_prints_is_in_the_logs_and_not_in_the_output(cluster, capsys):
     class Chatty(mapred.Job):
         def mapper(self, _, line):
             print("saw", line)
+            self.increment_counter("clear", "\x1b[2J\n")
             yield line, 1
 
     write({"in": b"it\n"})
@@ -266,6 +267,8 @@ def test_what_a_task_prints_is_in_the_logs_and_not_in_the_output(cluster):
     assert read_output(cluster, "/chatty") == b"it\t1\n"
     heading, *lines = run("mapred", "logs", status.id).stdout.splitlines()
     assert heading.startswith("== step 1, map 0 on node-0-") and lines == ["saw it"]
+    main.main(["status", status.id], standalone_mode=False)
+    assert "clear: \\x1b[2J\\n = 1" in capsys.readouterr().out
 
 
 def test_ctrl_c_kills_a_foreground_job(cluster, tmp_path):
