@@ -21,10 +21,10 @@ import pyarrow as pa
 from dfs.units import MIB
 from mapred.formats.errors import excerpt
 from mapred.task.columns import (
-    BOXED,
     PICKLE,
     SCALAR_TYPES,
     Codec,
+    boxed_column,
     concatenate,
     list_column,
     tuple_column,
@@ -68,10 +68,10 @@ def collect(results: Results, key_codec: Codec, value_codec: Codec) -> Iterator[
         shapes = _shapes_for(waiting[0], shapes, key_codec, value_codec)
         fill = _compile(*shapes)
         while True:
-            lists, misfit = fill(waiting or islice(pairs, limit), key_codec.box, value_codec.box)
+            lists, misfit = fill(waiting or islice(pairs, limit), key_codec, value_codec)
             if waiting:
                 # The first pair shares a batch with those after it, and has been boxed before they are made.
-                lists, misfit = fill(islice(pairs, limit - 1), key_codec.box, value_codec.box, lists)
+                lists, misfit = fill(islice(pairs, limit - 1), key_codec, value_codec, lists)
             waiting, count = [], len(lists[0])
             if count:
                 batch = _as_pairs(shapes, iter(lists), key_codec, value_codec)
@@ -140,11 +140,13 @@ def _as_column(shape: _Shape, lists: Iterator[list[Any]], codec: Codec) -> pa.Ar
     if isinstance(shape, _Sequence):
         fields = [_as_column(field, lists, codec) for field in shape.fields]
         return list_column(fields) if shape.kind is list and codec.sequence is tuple else tuple_column(fields)
-    return pa.array(next(lists), BOXED) if shape is object else typed_column(next(lists), shape, codec)
+    return boxed_column(next(lists), codec) if shape is object else typed_column(next(lists), shape, codec)
 
 
 _LOOP = """
-def fill(pairs, box_key, box_value, lists=None, type=type, len=len, {names}):
+def fill(pairs, key_codec, value_codec, lists=None, type=type, len=len, {names}):
+    box_key, bulk_key = key_codec.box, key_codec.boxed_in_bulk
+    box_value, bulk_value = value_codec.box, value_codec.boxed_in_bulk
     {lists}, = lists = lists or [[] for _ in range({count})]
     try:
         for key, value in pairs:
@@ -164,7 +166,7 @@ _NAMES = {kind.__name__: kind for kind in (*SCALAR_TYPES, tuple, list)} | {"cons
 def _compile(key: _Shape, value: _Shape) -> Callable[..., tuple[list[list[Any]], list[Any]]]:
     """The loop for two shapes. It returns the filled lists, and in a list the pair that did not fit."""
     lines: list[str] = []
-    leaves = _describe(key, "key", "box_key", lines) + _describe(value, "value", "box_value", lines)
+    leaves = _describe(key, "key", "key", lines) + _describe(value, "value", "value", lines)
     lines += [f"list{n}.append({leaf})" for n, leaf in enumerate(leaves)]
     source = _LOOP.format(
         names=", ".join(f"{name}={name}" for name in _NAMES),
@@ -177,7 +179,7 @@ def _compile(key: _Shape, value: _Shape) -> Callable[..., tuple[list[list[Any]],
     return scope["fill"]  # type: ignore[no-any-return]
 
 
-def _describe(shape: _Shape, name: str, box: str, lines: list[str]) -> list[str]:
+def _describe(shape: _Shape, name: str, side: str, lines: list[str]) -> list[str]:
     """Adds the lines that check the variable `name`, and returns an expression for each of its lists."""
     if isinstance(shape, _Constant):
         lines.append(f"if {name} is not constant{shape.value}: break")
@@ -187,8 +189,8 @@ def _describe(shape: _Shape, name: str, box: str, lines: list[str]) -> list[str]
         lines.append(f"if type({name}) is not {shape.kind.__name__} or len({name}) != {len(parts)}: break")
         lines.append(f"{', '.join(parts)}, = {name}")
         described = zip(shape.fields, parts, strict=True)
-        return [leaf for field, part in described for leaf in _describe(field, part, box, lines)]
+        return [leaf for field, part in described for leaf in _describe(field, part, side, lines)]
     if shape is object:
-        return [f"{box}({name})"]
+        return [f"{name} if type({name}) in bulk_{side} else box_{side}({name})"]
     lines.append(f"if type({name}) is not {shape.__name__}: break")
     return [name]

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from mapred.formats.cells import is_tuple as is_tuple
 from mapred.formats.cells import with_suffix
+from mapred.task import pickles
 
 BOXED = pa.large_binary()
 SCALAR_TYPES: Mapping[type, pa.DataType] = {
@@ -49,13 +50,20 @@ class Codec:
     """The types that become structs."""
     sequence: type = tuple
     """The type that a tuple's struct comes back as."""
+    boxed_in_bulk: frozenset[type] = frozenset()
+    """For a codec of pickles: the numbers that `boxed_column` takes as they are."""
 
 
-PICKLE = Codec(pickle.dumps, pickle.loads, sequences=frozenset({tuple, list}))
+PICKLE = Codec(pickle.dumps, pickle.loads, sequences=frozenset({tuple, list}), boxed_in_bulk=pickles.NUMBERS)
 
 
 def box(objects: Iterable[Any], codec: Codec) -> pa.Array:
-    return pa.array(list(map(codec.box, objects)), BOXED)
+    bulk = codec.boxed_in_bulk
+    return boxed_column([each if type(each) in bulk else codec.box(each) for each in objects], codec)
+
+
+def boxed_column(boxes: Sequence[Any], codec: Codec) -> pa.Array:
+    return pickles.pack(boxes) if codec.boxed_in_bulk and boxes else pa.array(boxes, BOXED)
 
 
 def typed_column(objects: Sequence[Any], kind: type, codec: Codec) -> pa.Array:
@@ -105,6 +113,8 @@ def to_python(column: pa.Array, codec: Codec = PICKLE) -> list[Any]:
     elif column.null_count:
         present = iter(to_python(column.drop_null(), codec))
         objects = [next(present) if valid else None for valid in to_python(column.is_valid())]
+    elif kind == BOXED and codec.unbox is pickle.loads:
+        objects = pickles.unpack(column)
     elif kind == BOXED:
         objects = list(map(codec.unbox, column.to_numpy(zero_copy_only=False)))
     elif is_tuple(kind) or is_list(kind):
