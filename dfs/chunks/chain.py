@@ -2,7 +2,8 @@
 
 Each sender talks only to the next member, and waits one `hop_timeout_s` for every member beyond itself. So
 when a member stalls, the one just before it gives up first, and its report reaches the writer before the
-others run out of patience. Nobody repairs a chain: the writer moves on to a new chunk.
+others run out of patience. A `Watch` cuts the wait short for a member that has stopped altogether.
+Nobody repairs a chain: the writer moves on to a new chunk.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 from google.protobuf.message import Message
 
 from dfs.chunks.peers import Peer
+from dfs.chunks.watchdog import Watch
 from dfs.errors import RackwiseError, Unauthorized
 from dfs.net.bulk import Connection, ConnectionPool
 from dfs.proto.chunk_pb2 import ChainReply, Downstream
@@ -72,7 +74,8 @@ class Link:
                 self._connection.set_timeout(timeout_s)
             elif self._connection.wait_readable(0):
                 self._await_reply(self._connection)  # Only a failure comes early.
-            self._connection.send(header, payload)
+            with self._watch(self._connection):
+                self._connection.send(header, payload)
             self._sent_bytes += len(payload)
         except (ChainBroken, Unauthorized):
             raise
@@ -86,10 +89,14 @@ class Link:
             self._pool.give_back(self._connection)
             self._connection = None
 
+    def _watch(self, connection: Connection) -> Watch:
+        return Watch(self._pool, self._peers[0], connection, self._hop_timeout_s)
+
     def _await_reply(self, connection: Connection) -> None:
         try:
             connection.set_timeout(reply_timeout_s(self._hop_timeout_s, len(self._peers), self._sent_bytes))
-            reply = connection.receive(ChainReply)
+            with self._watch(connection):
+                reply = connection.receive(ChainReply)
         except (RackwiseError, OSError) as error:
             raise ChainBroken(str(error), self._peers[0].node) from None
         if reply.reason:

@@ -1,7 +1,8 @@
-"""A replica's log: a header, an entry for each block, and a seal. docs/replica-format.md has the layout.
+"""A replica's log: a header, an entry for each block, and an end mark or a seal.
 
 The writer's checksums travel as log entries and are stored as they came, so whoever holds a block and its
 entry can tell whether the block is what was written, and where in the chunk it belongs.
+docs/replica-format.md has the layout.
 """
 
 import struct
@@ -20,6 +21,7 @@ MAX_BATCH_BYTES = 16 * MIB
 ENTRY_BYTES = 40
 END_OF_BATCH = 1
 SEAL = 2
+END_OF_LOG = 4
 
 _MAGIC = b"RACKWLOG"
 _HEADER = struct.Struct("<8sI4xQ12x")
@@ -67,6 +69,11 @@ def check_header(stored: bytes, chunk_id: int) -> None:
 
 def seal(length: int) -> bytes:
     return _guarded(_FIELDS.pack(length, 0, 0, 0, 0, SEAL))
+
+
+def end_mark(length: int) -> bytes:
+    """Ends an open replica's log, until the next entry or the seal takes its place."""
+    return _guarded(_FIELDS.pack(length, 0, 0, 0, 0, END_OF_LOG))
 
 
 def block_checksums(data: memoryview) -> list[int]:

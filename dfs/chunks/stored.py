@@ -55,6 +55,10 @@ class StoredReplica:
         count = self._entry_count - first if count is None else count
         return os.pread(self._log, max(count, 0) * ENTRY_BYTES, (first + 1) * ENTRY_BYTES)
 
+    def log_after(self, entry_count: int) -> bytes:
+        start = (entry_count + 1) * ENTRY_BYTES
+        return os.pread(self._log, max(self.log_bytes - start, 0), start)
+
     def require_data(self, length: int) -> None:
         if self.data_bytes < length:
             raise Corrupt("its data is shorter than its log")

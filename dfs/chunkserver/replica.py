@@ -1,8 +1,9 @@
 """One replica's life on disk.
 
 A log entry is written only after its block is synced, so the log never speaks of bytes that a power cut could
-take. A replica takes appends only from the process that created it: one that is found at start-up is frozen
-already, and freezing needs no mark of its own. Whole chunks are written under draft names and renamed.
+take. An open log ends in a mark, which tells data that a crash left unlogged from a log that has lost its end.
+A replica takes appends only from the process that created it: one that is found at start-up is frozen already,
+and freezing needs no mark of its own. Whole chunks are written under draft names and renamed.
 """
 
 import contextlib
@@ -65,7 +66,8 @@ class Replica:
             with self._synced(DATA) as descriptor:
                 self.disk.write(descriptor, self.length, data)
             with self._synced(LOG) as descriptor:
-                self.disk.write(descriptor, (self.entry_count + 1) * ENTRY_BYTES, entries)
+                marked = entries + log.end_mark(self.length + len(data))
+                self.disk.write(descriptor, (self.entry_count + 1) * ENTRY_BYTES, marked)
         except BaseException:
             self.writable = False
             raise
@@ -75,12 +77,14 @@ class Replica:
     def freeze(self) -> Vote:
         """Take no more writes, and say how much is here. Raises if the files have lost any of it."""
         self.writable = False
-        self.intact_entries(self.length)
+        entry_count = len(self.intact_entries(self.length)) // ENTRY_BYTES
         if not self.damage and not self.sealed:
             # The process that wrote the log may have been killed before it synced.
             with self._synced(LOG):
                 pass
-        return Vote(length=self.length, torn=self.torn)
+        with self.stored() as stored:
+            log_is_whole = stored.log_after(entry_count) == log.end_mark(self.length)
+        return Vote(length=self.length, torn=self.torn, log_is_whole=log_is_whole)
 
     def intact_entries(self, length: int) -> bytes:
         """The log entries of the first `length` bytes, which must end a batch."""
@@ -100,7 +104,7 @@ class Replica:
             return
         log_bytes = ENTRY_BYTES + len(self.intact_entries(length))
         with self.stored() as stored:
-            surplus = stored.log_bytes > log_bytes or stored.data_bytes > length
+            surplus = stored.log_bytes > log_bytes + ENTRY_BYTES or stored.data_bytes > length
         if surplus:
             for suffix, size in ((LOG, log_bytes), (DATA, length)):
                 with self._synced(suffix) as descriptor:
@@ -116,8 +120,8 @@ class Replica:
         else:
             summary = log.summarize(stored.entries())
             self.length, self.sealed = summary.length, summary.sealed
-            whole_log_bytes = (summary.entry_count + 1) * ENTRY_BYTES
-            self.torn = stored.log_bytes != whole_log_bytes or stored.data_bytes != summary.length
+            ends_well = stored.log_after(summary.entry_count) in (b"", log.end_mark(summary.length))
+            self.torn = not ends_well or stored.data_bytes != summary.length
         stored.require_data(self.length)
 
     @contextlib.contextmanager
@@ -156,7 +160,8 @@ class Draft:
 
     def sync(self, sealed: bool) -> None:
         with self._disk.opened(self._name + LOG + DRAFT, create=True) as log_descriptor:
-            self._disk.write(log_descriptor, 0, bytes(self._log) + (log.seal(self.length) if sealed else b""))
+            ending = log.seal(self.length) if sealed else log.end_mark(self.length)
+            self._disk.write(log_descriptor, 0, bytes(self._log) + ending)
             # On a journaling filesystem, the data's commit then covers the log as well.
             self._disk.start_sync(log_descriptor, 0, 0)
             _sync(self._disk, self.descriptor)

@@ -17,6 +17,7 @@ from dfs import paths
 from dfs.chunks import chain, log
 from dfs.chunks.chain import ChainBroken
 from dfs.chunks.peers import ask, describe
+from dfs.chunks.watchdog import Watch
 from dfs.client.attempts import Attempts
 from dfs.client.context import Context, ReducedDurability
 from dfs.client.grouping import Grouper
@@ -139,11 +140,14 @@ class Appender:
         """Raises ChainBroken only if nothing was sent."""
         head, request = chunk.replicas[0], Request(chunk_id=chunk.chunk_id, append=batch)
         timeout_s = chain.reply_timeout_s(chain.HOP_TIMEOUT_S, len(chunk.replicas), len(payload))
-        sends, deadline = 0, time.monotonic() + chain.HOP_TIMEOUT_S
+        pool, sends, deadline = self._context.pool, 0, time.monotonic() + chain.HOP_TIMEOUT_S
         while True:
             sends_before = sends
             try:
-                with self._context.pool.connection(head.address, chain.HOP_TIMEOUT_S) as connection:
+                with (
+                    pool.connection(head.address, chain.HOP_TIMEOUT_S) as connection,
+                    Watch(pool, head, connection, chain.HOP_TIMEOUT_S),
+                ):
                     connection.set_timeout(timeout_s)
                     sends += 1
                     connection.send(request, payload)

@@ -63,8 +63,12 @@ class Reader:
             offset += count
 
     def read(self, offset: int = 0, length: int | None = None) -> bytes:
+        blocks = self.blocks(offset, length)
+        first = list(itertools.islice(blocks, 2))
+        if len(first) == 1 and type(whole := first[0].obj) is bytes and len(whole) == len(first[0]):
+            return whole
         collected = io.BytesIO()
-        collected.writelines(self.blocks(offset, length))
+        collected.writelines(itertools.chain(first, blocks))
         return collected.getvalue()
 
     def readinto(self, offset: int, buffer: Any) -> int:

@@ -171,12 +171,14 @@ class Freeze(_message.Message):
     def __init__(self) -> None: ...
 
 class Vote(_message.Message):
-    __slots__ = ("length", "torn")
+    __slots__ = ("length", "torn", "log_is_whole")
     LENGTH_FIELD_NUMBER: _ClassVar[int]
     TORN_FIELD_NUMBER: _ClassVar[int]
+    LOG_IS_WHOLE_FIELD_NUMBER: _ClassVar[int]
     length: int
     torn: bool
-    def __init__(self, length: _Optional[int] = ..., torn: _Optional[bool] = ...) -> None: ...
+    log_is_whole: bool
+    def __init__(self, length: _Optional[int] = ..., torn: _Optional[bool] = ..., log_is_whole: _Optional[bool] = ...) -> None: ...
 
 class StoreMetadata(_message.Message):
     __slots__ = ()

@@ -15,7 +15,7 @@ from dfs.client import Client
 from dfs.errors import Unavailable
 from dfs.net.rpc import RpcClient
 from dfs.proto.master_pb2 import DESCRIPTOR
-from tests.chaos.campaign.__main__ import working
+from tests.chaos.campaign.crowd import working
 from tests.waiting import wait_until
 
 WRITERS = ("a", "b")

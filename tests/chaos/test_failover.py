@@ -1,14 +1,14 @@
 """Three masters under load, while racks die and leaders are paused or cut off."""
 
 import dataclasses
-import warnings
 
 import pytest
 
-from dfs.client import Client, ReducedDurability
+from dfs.client import Client
 from dfs.errors import NotLeader, Unavailable
 from tests.chaos.campaign import users
-from tests.chaos.campaign.__main__ import working
+from tests.chaos.campaign.crowd import await_steps, working
+from tests.chaos.campaign.scene import Scene
 from tests.chaos.history import History
 from tests.needs import needs_docker, needs_etcd
 from tests.waiting import wait_until
@@ -16,40 +16,29 @@ from tests.waiting import wait_until
 RACKS = ("rack-0", "rack-1", "rack-2")
 
 
-def await_steps(crowd, failures):
-    """Each user finishes the step that it is in. The next has begun by then, so it meets the next fault."""
-    for user, steps in [(user, user.steps) for user in crowd]:
-        wait_until(lambda user=user, steps=steps: failures or user.steps > steps, 120)
-
-
 @needs_etcd
 @pytest.mark.timeout(400)
 @pytest.mark.rackwise(nodes_per_rack=1, masters=3, chunk_size="256KiB", slots=1)
 def test_killing_each_rack_in_turn_loses_nothing_and_changes_no_jobs_output(rackwise_cluster):
-    warnings.simplefilter("ignore", ReducedDurability)
-    cluster, log = rackwise_cluster, users.Log()
-    crowd = [
-        users.FileKeeper(cluster, "files", 1),
-        *(users.LogWriter(cluster, f"appends{index}", 1, log) for index in range(2)),
-        users.LogReader(cluster, "tails", 1, log),
-        users.JobRunner(cluster, "jobs", 1),
-    ]
+    cluster = rackwise_cluster
+    scene = Scene(cluster, seed=1)
+    crowd = users.everyone(scene)
     for user in crowd:
+        user.rest_s = 0.1
         user.step()
     first_epoch, spared = cluster.client.admin.status().epoch, list(RACKS)
-    with working(crowd) as failures:
+    with scene.hearing_warnings(), working(crowd) as failures:
         while spared:
             (leader,) = cluster.daemons("dfs-master")
             spared.remove(rack := leader.rack if leader.rack in spared else spared[0])
             cluster.kill(rack)
-            for _ in range(2):
-                await_steps(crowd, failures)
+            # Each finishes the step that it is in. The next has begun by then, so it meets the next fault.
+            await_steps({user: user.steps for user in crowd}, failures)
             cluster.start(rack)
             cluster.wait_healthy()
     assert cluster.client.admin.status().epoch >= first_epoch + 2
     for user in crowd:
         user.check()
-    log.check(cluster)
     assert cluster.client.admin.fsck(verify=True).healthy
 
 

@@ -1,123 +1,67 @@
 """Runs puts, appends, snapshots, renames, deletes and jobs at once under faults, then checks everything."""
 
 import argparse
-import contextlib
-import faulthandler
-import os
-import shutil
-import tempfile
-import threading
-import time
-import traceback
-import warnings
+import itertools
+import re
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
-from cluster.testing import cluster_under_test
-from dfs.client import ReducedDurability
-from tests.chaos.campaign import leaks, users
-from tests.chaos.campaign.faults import Faults, small_disks
+from tests.chaos.campaign.crowd import working  # noqa: F401
 from tests.isolation import isolate
-
-_REST_S = 0.03
-_HANG_S = 180
 
 
 def main():
     options = parse_arguments()
-    in_containers = options.backend == "docker"
-    can_fill = not in_containers and isolate()
-    warnings.simplefilter("ignore", ReducedDurability)
-    shape = {
-        "chunk_size": "256KiB",
-        "repair_delay": 2,
-        "masters": options.masters,
-        "backend": options.backend,
-    }
-    with (
-        cluster_under_test(**shape) as cluster,
-        small_disks(cluster) if can_fill else contextlib.nullcontext(),
-    ):
-        faults = Faults(
-            cluster,
-            options.seed,
-            can_fill=can_fill,
-            can_partition=in_containers,
-            three_masters=options.masters > 1,
-        )
-        try:
-            steps = campaign(cluster, faults, options.seed, options.minutes * 60)
-        except Exception:
-            traceback.print_exc()
-            logs = shutil.copytree(cluster.layout.logs, tempfile.mkdtemp(prefix="chaos-"), dirs_exist_ok=True)
-            print(f"Seed {options.seed} FAILED; the daemons' logs are in {logs}", *faults.schedule, sep="\n")
-            return 1
-    print(f"Seed {options.seed}: {len(faults.schedule)} faults, nothing lost. Steps taken: {steps}")
-    return 0
+    if options.seeds > 1:
+        return run_many(options)
+    in_namespaces = options.backend == "process" and isolate()
+    from tests.chaos.campaign.trial import trial
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    shape = {"masters": options.masters[0], "backend": options.backend}
+    passed, report = trial(
+        options.seed, options.minutes * 60, options.faults, may_mount=in_namespaces, **shape
+    )
+    print(report)
+    return 0 if passed else 1
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--minutes", type=float, default=1)
-    parser.add_argument("--masters", type=int, choices=[1, 3], default=1)
-    parser.add_argument("--backend", choices=["process", "docker"], default="process")
+    parser = argparse.ArgumentParser(prog="make chaos", description=__doc__)
+    add = parser.add_argument
+    add("--seed", type=int, default=1, help="the first seed")
+    add("--seeds", type=int, default=1, help="how many, each on a new cluster")
+    add("--side-by-side", type=int, default=1, help="how many run at a time")
+    add("--minutes", type=float, default=1, help="of faults, for each seed")
+    add("--faults", type=int, default=1, help="a seed goes on past its minutes until it has had so many")
+    add("--masters", type=int, choices=[1, 3], nargs="+", default=[1], help="given both, seeds take turns")
+    add("--backend", choices=["process", "docker"], default="process")
     return parser.parse_args()
 
 
-def campaign(cluster, faults, seed, duration_s):
-    log = users.Log()
-    crowd = [
-        *(users.FileKeeper(cluster, f"files{index}", seed) for index in range(2)),
-        *(users.LogWriter(cluster, f"appends{index}", seed, log) for index in range(3)),
-        users.LogReader(cluster, "tails", seed, log),
-        users.JobRunner(cluster, "jobs", seed),
-    ]
-    for user in crowd:
-        user.step()
-    at_rest = leaks.holdings(cluster)
-    with working(crowd) as failures:
-        deadline = time.monotonic() + duration_s
-        while time.monotonic() < deadline and not failures:
-            faults.strike()
-    cluster.wait_healthy(120)
-    for user in crowd:
-        user.check()
-    log.check(cluster)
-    assert (health := cluster.client.admin.fsck(verify=True)).healthy, health
-    leaks.check_no_growth(cluster, at_rest)
-    return ", ".join(f"{user.name} {user.steps}" for user in crowd)
+def run_many(options):
+    """Each seed in a process of its own, and so in its own namespaces."""
 
+    def run(seed, masters):
+        own = {"seed": seed, "masters": masters, "seeds": 1, "side_by_side": 1}
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in (vars(options) | own).items()]
+        done = subprocess.run([sys.executable, "-m", __package__, *flags], stdout=subprocess.PIPE, text=True)
+        print(done.stdout.rstrip() or f"seed {seed}: FAILED with status {done.returncode}", flush=True)
+        counts = re.search(r"passed; (\d+) faults in (\d+) s", done.stdout)
+        return tuple(map(int, counts.groups())) if counts and not done.returncode else None
 
-@contextlib.contextmanager
-def working(crowd):
-    stop, failures = threading.Event(), []
-
-    def work(user):
-        try:
-            while not stop.wait(_REST_S):
-                user.steps += 1
-                user.step()
-        except Exception as error:
-            error.add_note(f"{user.name} failed at {time.strftime('%T')}")
-            failures.append(error)
-
-    threads = [threading.Thread(target=work, args=[user], name=user.name, daemon=True) for user in crowd]
-    for thread in threads:
-        thread.start()
-    try:
-        yield failures
-    finally:
-        stop.set()
-        deadline = time.monotonic() + _HANG_S
-        for thread in threads:
-            thread.join(deadline - time.monotonic())
-            if thread.is_alive():
-                faulthandler.dump_traceback()
-                failures.append(AssertionError(f"{thread.name} hangs"))
-        if failures:
-            raise ExceptionGroup("the cluster broke a promise", failures)
+    seeds = range(options.seed, options.seed + options.seeds)
+    with ThreadPoolExecutor(options.side_by_side) as threads:
+        outcomes = dict(zip(seeds, threads.map(run, seeds, itertools.cycle(options.masters)), strict=True))
+    passed = list(filter(None, outcomes.values()))
+    faults, minutes = sum(faults for faults, _ in passed), sum(seconds for _, seconds in passed) / 60
+    print(f"{len(passed)} of {len(seeds)} seeds passed, with {faults} faults in {minutes:.1f} minutes.")
+    if failed := [str(seed) for seed, outcome in outcomes.items() if not outcome]:
+        print(f"FAILED: {', '.join(failed)}")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":
-    status = main()
-    print(end="", flush=True)
-    os._exit(status)  # A user that hangs must not keep the campaign from ending.
+    sys.exit(main())

@@ -1,97 +1,143 @@
-"""Faults that the guarantees allow: one rack's worth of trouble at a time, and a master's on top of it."""
+"""Rounds of faults. Each breaks things, waits, mends them, and waits until the cluster has healed.
+
+The seed fixes every choice but the timing, and which master happens to lead. Replicas are damaged on one node
+a round, and are repaired before the next, so no round destroys what the guarantees let a cluster lose.
+"""
 
 import contextlib
-import os
 import random
-import shutil
-import subprocess
 import time
 
-from tests.waiting import wait_until
+from cluster.backends import RunState
+from dfs.errors import Conflict, RackwiseError
+from tests.chaos.campaign.crowd import HANG_S
 
-_NODE_SPACE = "400m"
+_CURES = {"kill": "start", "stop": "start", "pause": "resume", "isolate": "heal"}
+# Shorter than the 3 s that make a node suspect, about that, and past the repair delay that follows.
+_LINGERING_S = (0.1, 0.1, 0.5, 0.5, 1.5, 3.2, 6)
+_RUN_UP_S = 0.15
 
 
 class Faults:
-    def __init__(self, cluster, seed, *, can_fill, can_partition, three_masters):
+    def __init__(self, scene, hurry, await_service):
+        """Users are told to `hurry` around each fault. `await_service` returns once each has been served."""
         self.schedule = []
-        self._cluster = cluster
-        self._random = random.Random(seed)
+        self._scene = scene
+        self._cluster = cluster = scene.cluster
+        self._hurry = hurry
+        self._await_service = await_service
+        self._random = random.Random(scene.seed)
         self._started = time.monotonic()
-        self._three_masters = three_masters
-        self._kinds = [self._kill, self._kill, self._pause, self._corrupt]
-        self._kinds += [self._fill] * can_fill + [self._partition] * 2 * can_partition
+        self._topology = cluster.topology
+        self._in_containers = cluster.topology.shape.backend == "docker"
+        self._three_masters = cluster.topology.shape.masters > 1
+        self._stoppages = ["kill", "kill", "pause", "pause", *["isolate"] * 3 * self._in_containers]
+        self._mending = contextlib.ExitStack()
 
     def strike(self):
-        """One round: break things, wait, and mend them. The seed fixes every choice but the timing."""
-        node = self._random.choice(self._cluster.topology.nodes)
-        with contextlib.ExitStack() as mending:
-            if self._random.random() < 0.8:
-                self._random.choice(self._kinds)(node, self._random.choice([node.name, node.rack]), mending)
-                self._linger()
-            # With three masters a lost rack has used up the one loss that etcd allows, but not a master's.
-            if self._random.random() < 0.35:
-                master = self._random.choice(["dfs-master", "mapred-master"])
-                self._random.choice([self._kill, self._pause])(None, self._leader(master), mending)
-                self._linger()
-        self._cluster.wait_healthy(120)
+        rounds = {self._one_rack: 14, self._masters_only: 3, self._two_racks: 2, self._blackout: 0.5}
+        (round_,) = self._random.choices(list(rounds), list(rounds.values()))
+        harmed_before = len(self._scene.disks.harmed)
+        with self._mending:
+            round_()
+        self.heal(verify=len(self._scene.disks.harmed) > harmed_before)
 
-    def _leader(self, master):
-        return self._cluster.daemons(master)[0].name if self._three_masters else master
+    def heal(self, verify):
+        """The scrubber would take days to find damage, and the next round may hit the same chunks elsewhere."""
+        deadline = time.monotonic() + HANG_S
+        while True:
+            absent = [
+                one.label for one, state in self._cluster.run_states().items() if state != RunState.RUNNING
+            ]
+            assert not absent, f"{', '.join(absent)} stopped, and not by a fault of the campaign's"
+            try:
+                self._cluster.wait_healthy(0)
+                if verify and not (health := self._cluster.client.admin.fsck(verify=True)).healthy:
+                    raise Conflict(f"replicas stay damaged: {health}")
+                return self._scene.all_healed()
+            except RackwiseError as error:
+                assert time.monotonic() < deadline, f"not healed in {HANG_S} s: {error}"
+            time.sleep(0.4)
 
-    def _linger(self):
-        time.sleep(self._random.choice([0.1, 0.5, 2, 5]))
+    def _one_rack(self):
+        self._trouble_in(self._random.choice(self._topology.racks))
+        if self._random.random() < 0.3:
+            self._await_service()
+        if self._random.random() < 0.35:
+            self._trouble_leaders(["dfs-master", "mapred-master"])
+
+    def _masters_only(self):
+        if self._three_masters and self._random.random() < 0.5:
+            self._interrupt(self._random.choice(self._stoppages), f"etcd-{self._random.randrange(3)}")
+        if self._scene.disks.can_fill and self._random.random() < 0.3:
+            self._scene.begin_shortage()
+            self._fill(self._cluster.leader("dfs-master"))
+        else:
+            self._trouble_leaders(["dfs-master", "mapred-master"], ["mapred-master", "dfs-master"])
+
+    def _two_racks(self):
+        self._scene.begin_outage()
+        first, second = self._random.sample(self._topology.racks, 2)
+        self._trouble_in(first)
+        self._interrupt(self._random.choice(self._stoppages), second)
+
+    def _blackout(self):
+        self._scene.begin_outage()
+        self._interrupt("kill")
+
+    def _trouble_in(self, rack):
+        """The whole rack at once, or each of its nodes in a way of its own."""
+        disks = self._scene.disks
+        nodes = [node.name for node in self._topology.nodes if node.rack == rack]
+        if disks.folders and self._random.random() < 0.35:
+            self._corrupt(self._random.choice(nodes))
+        if self._random.random() < 0.35:
+            return self._interrupt(self._random.choice(self._stoppages), rack)
+        for node in self._random.sample(nodes, self._random.choice([1, len(nodes), len(nodes)])):
+            fault = self._random.choice([*self._stoppages, "stop", *["fill"] * disks.can_fill])
+            half = self._random.choice(["", ".chunkserver", ".worker"])
+            if fault == "fill":
+                self._fill(node)
+            else:
+                self._interrupt(fault, node if self._in_containers else node + half)
+        return None
+
+    def _trouble_leaders(self, kinds, *or_both):
+        # Found first, since the job master cannot say that it leads while the filesystem is away.
+        chosen = self._random.choice([*([kind] for kind in kinds), *or_both])
+        for leader in [self._cluster.leader(kind) for kind in chosen]:
+            self._interrupt(self._random.choice(self._stoppages), leader)
+
+    def _interrupt(self, fault, *targets):
+        with self._striking(f"{fault} {' '.join(targets) or 'everything'}"):
+            getattr(self._cluster, fault)(*targets)
+            self._mending.callback(self._mend, _CURES[fault], *targets)
+
+    def _mend(self, cure, *targets):
+        self._note(f"  {cure} {' '.join(targets) or 'everything'}")
+        getattr(self._cluster, cure)(*targets)
+
+    def _corrupt(self, node):
+        with self._striking(f"corrupt replicas on {node}"):
+            self._scene.disks.corrupt(node, random.Random(self._random.random()))
+
+    def _fill(self, member):
+        with self._striking(f"fill the disk of {member}"):
+            self._mending.callback(self._scene.disks.fill(member).unlink, missing_ok=True)
+
+    @contextlib.contextmanager
+    def _striking(self, what):
+        """Users save their strength for the moments when a fault can catch them halfway."""
+        self._hurry.set()
+        time.sleep(_RUN_UP_S)
+        self._note(what)
+        yield
+        self._hurry.clear()
+        time.sleep(self._random.choice(_LINGERING_S))
+
+    @property
+    def count(self):
+        return sum(not what.startswith(" ") for _, what in self.schedule)
 
     def _note(self, what):
-        self.schedule.append(f"{time.monotonic() - self._started:7.1f} s  {time.strftime('%T')}  {what}")
-
-    def _until_mended(self, fault, cure, target, mending):
-        self._note(f"{fault} {target}")
-        getattr(self._cluster, fault)(target)
-        mending.callback(getattr(self._cluster, cure), target)
-
-    def _kill(self, _, target, mending):
-        self._until_mended("kill", "start", target, mending)
-
-    def _pause(self, _, target, mending):
-        self._until_mended("pause", "resume", target, mending)
-
-    def _partition(self, _, target, mending):
-        self._until_mended("isolate", "heal", target, mending)
-
-    def _corrupt(self, node, _, mending):
-        self._note(f"corrupt up to five replicas on {node.name}")
-        dice = random.Random(self._random.random())
-        files = [file for disk in self._cluster.layout.disks(node) for file in disk.glob("replicas/*.*")]
-        files = [file for file in files if file.suffix in (".data", ".log")]
-        for file in dice.sample(files, min(5, len(files))):
-            with contextlib.suppress(FileNotFoundError), file.open("r+b") as replica:
-                if length := replica.seek(0, os.SEEK_END):
-                    os.pwrite(replica.fileno(), b"\xff", dice.randrange(length))
-        # The scrubber would take days, and the next round may hit the same chunks elsewhere.
-        mending.callback(wait_until, lambda: self._cluster.client.admin.fsck(verify=True).healthy, 120)
-
-    def _fill(self, node, _, mending):
-        self._note(f"fill the disk of {node.name}")
-        filler = self._cluster.layout.data_dir(node.name) / "filler"
-        with contextlib.suppress(OSError), filler.open("wb", buffering=0) as file:
-            while file.write(bytes(1 << 20)):
-                pass
-        mending.callback(filler.unlink, missing_ok=True)
-
-
-@contextlib.contextmanager
-def small_disks(cluster):
-    """Moves each node's folder onto a small tmpfs, which can be filled. Needs a mount namespace."""
-    folders = [cluster.layout.data_dir(node.name) for node in cluster.topology.nodes]
-    cluster.down()
-    for folder in folders:
-        aside = folder.rename(folder.with_suffix(".aside"))
-        folder.mkdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={_NODE_SPACE}", "tmpfs", folder], check=True)
-        shutil.copytree(aside, folder, dirs_exist_ok=True)
-    try:
-        cluster.up()
-        yield
-    finally:
-        subprocess.run(["umount", "--lazy", *folders], check=True)
+        self.schedule.append((f"{time.monotonic() - self._started:7.1f} s  {time.strftime('%T')}", what))

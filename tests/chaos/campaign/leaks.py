@@ -1,51 +1,87 @@
 """What a cluster at rest holds, to compare before and after a campaign."""
 
 import contextlib
-from dataclasses import dataclass
+import time
+from typing import NamedTuple
 
 import psutil
 
+from dfs.units import MIB
+from mapred.layout import is_job_id
 from tests.leftovers import processes_of
-from tests.waiting import wait_until
 
-# Pools of connections and threads fill with use, up to their bounds.
-_SPARE_DESCRIPTORS = 300
-_SPARE_BYTES = 250 << 20
+# For one process. Pools of connections and threads fill with use, up to their bounds.
+_SPARE_DESCRIPTORS = 80
+_SPARE_BYTES = 80 * MIB
+_SETTLING_S = 60
 
 
-@dataclass(frozen=True)
-class Holdings:
+class Use(NamedTuple):
+    descriptors: int
+    private_bytes: int
+
+
+class Holdings(NamedTuple):
     processes: int
-    most_descriptors: int
-    most_resident_bytes: int
+    daemons: dict[str, Use]
+    """The most that any one process of each uses."""
+
+    def __str__(self):
+        descriptors, private_bytes = map(sum, zip(*self.daemons.values(), strict=True))
+        return f"{self.processes}/{descriptors}/{private_bytes // MIB}"
 
 
 def holdings(cluster):
-    descriptors, resident = [0], [0]
-    processes = processes_of(cluster.home)
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            descriptors.append(process.num_fds())
-            resident.append(process.memory_info().rss)
-    return Holdings(len(processes), max(descriptors), max(resident))
+    # A process that has lost its parent is in no daemon's family, but still names the cluster's home.
+    processes, daemons = set(processes_of(cluster.home)), {}
+    for daemon in cluster.daemons():
+        root = psutil.Process(cluster.pid(daemon.label))
+        family = [root, *root.children(recursive=True)]
+        processes.update(family)
+        daemons[daemon.label] = Use(*map(max, zip(*map(_use, family), strict=True)))
+    return Holdings(len(processes), daemons)
 
 
-def check_no_growth(cluster, before):
-    def temporary_files():
-        patterns = ("*/worker/tasks/**/*", "*/disk-*/replicas/*.new")
-        return [path for pattern in patterns for path in cluster.layout.root.glob(pattern) if path.is_file()]
+def at_rest(scene):
+    """The holdings, once the last job has been cleared away."""
+    return _once_without(lambda _: _leftovers(scene), scene)
 
-    def grown():
-        now = holdings(cluster)
-        return temporary_files() or (
-            (
-                now.processes > before.processes
-                or now.most_descriptors > before.most_descriptors + _SPARE_DESCRIPTORS
-                or now.most_resident_bytes > before.most_resident_bytes + _SPARE_BYTES
-            )
-            and f"{before} grew to {now}"
-        )
 
-    with contextlib.suppress(AssertionError):
-        wait_until(lambda: not grown())
-    assert not (growth := grown()), growth
+def check_no_growth(scene, before):
+    return _once_without(lambda now: _leftovers(scene) + _growth(before, now), scene)
+
+
+def _once_without(complaints, scene):
+    deadline = time.monotonic() + _SETTLING_S
+    while found := complaints(now := holdings(scene.cluster)):
+        assert time.monotonic() < deadline, "\n".join(found)
+        time.sleep(0.5)
+    return now
+
+
+def _leftovers(scene):
+    client = scene.cluster.client
+    return [
+        *(f"{path} was left behind" for path in scene.disks.temporary_files()),
+        *(f"the files of {hold} were left behind" for hold in client.namespace.holds() if is_job_id(hold)),
+        *(f"no file will ever free chunk {orphan.chunk_id:016x}" for orphan in client.admin.orphans()),
+    ]
+
+
+def _growth(before, now):
+    found = [f"{before.processes} processes grew to {now.processes}"] * (now.processes > before.processes)
+    for label, use in now.daemons.items():
+        first = before.daemons[label]
+        if (
+            use.descriptors > first.descriptors + _SPARE_DESCRIPTORS
+            or use.private_bytes > first.private_bytes + _SPARE_BYTES
+        ):
+            found.append(f"{label} grew from {first} to {use}")
+    return found
+
+
+def _use(process):
+    with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+        memory = process.memory_info()
+        return Use(process.num_fds(), memory.rss - memory.shared)
+    return Use(0, 0)

@@ -36,6 +36,7 @@ def test_records_are_laid_out_as_the_manual_says():
         struct.pack("<IIQQQI", 5, 3, checksum, 7, 8, 1)
     )
     assert log.seal(8) == guarded(struct.pack("<IIQQQI", 8, 0, 0, 0, 0, 2))
+    assert log.end_mark(8) == guarded(struct.pack("<IIQQQI", 8, 0, 0, 0, 0, 4))
 
 
 def test_a_newer_format_is_refused_by_name_and_another_chunks_log_is_damage():

@@ -65,6 +65,14 @@ def test_the_stalled_member_is_the_one_blamed(chain, position, length):
     assert failure.value.node == chain[position].node
 
 
+@pytest.mark.parametrize("length", [1, 32 * MIB], ids=["awaiting the reply", "sending"])
+def test_a_member_that_has_stopped_is_not_given_the_time_of_those_after_it(chain, length):
+    open_chunk(chain)  # Leaves a connection in the pool.
+    with Stall() as chain[0].server._server._handle, pytest.raises(ChainBroken, match="in time") as failure:
+        store([chain[0], *[chain[1]] * 2000], bytes(length), CHUNK + 1, hop_timeout_s=0.3)
+    assert failure.value.node == chain[0].node
+
+
 def test_an_append_is_neither_readable_nor_acknowledged_until_the_tail_has_synced(chain):
     open_chunk(chain)
     with ThreadPoolExecutor() as threads:

@@ -178,6 +178,28 @@ def test_a_replica_that_lost_bytes_has_no_vote(new_node, harm, restarted):
         node.freeze()
 
 
+@pytest.mark.parametrize("kind", CRASH_KINDS)
+def test_a_crash_before_a_batch_is_logged_is_told_from_a_log_that_lost_its_end(new_node, kind):
+    node = new_node()
+    open_chunk([node])
+    node.append(b"kept", 1)
+    node.disk.fail_from(2)
+    assert node.append(b"synced, never logged", 2).failure.reason
+    node.restart(kind)
+    vote = node.freeze()
+    assert (vote.length, vote.torn, vote.log_is_whole) == (4, True, True)
+
+
+def test_an_open_log_without_an_end_mark_votes_if_it_ends_with_its_data(new_node):
+    node = new_node()
+    open_chunk([node])
+    node.append(b"kept", 1)
+    node.stop()
+    os.truncate(node.path(".log"), 2 * 40)
+    node.start()
+    assert (node.freeze().length, node.freeze().torn) == (4, False)
+
+
 @pytest.mark.parametrize("log_bytes", [40, 80, 100])
 def test_a_truncated_log_never_casts_a_vote_that_could_win(new_node, log_bytes):
     running, restarted = new_node(), new_node()
@@ -186,6 +208,6 @@ def test_a_truncated_log_never_casts_a_vote_that_could_win(new_node, log_bytes):
         append_until_failure(node)
         os.truncate(node.path(".log"), log_bytes)
     restarted.restart()
-    assert restarted.freeze().torn
+    assert restarted.freeze().torn and not restarted.freeze().log_is_whole
     with pytest.raises(RackwiseError, match="log is damaged"):
         running.freeze()

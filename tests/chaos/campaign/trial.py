@@ -1,0 +1,109 @@
+"""One seed's campaign, on a cluster of its own."""
+
+import collections
+import contextlib
+import re
+import tempfile
+import threading
+import time
+import traceback
+from pathlib import Path
+
+from cluster.disposable import disposable
+from cluster.testing import ClusterUnderTest
+from dfs.units import KIB
+from tests.chaos.campaign import leaks, users
+from tests.chaos.campaign.crowd import await_steps, working
+from tests.chaos.campaign.disks import OnSmallDisks
+from tests.chaos.campaign.faults import Faults
+from tests.chaos.campaign.scene import Scene
+
+# Faults hold off for a user that has been in one step for so long: it is either starved or hanging.
+_LONG_STEP_S = 30
+
+
+def trial(seed, duration_s, least_faults, *, may_mount=False, **shape):
+    """Whether the cluster kept its promises, and what to print."""
+    kind = OnSmallDisks if may_mount else ClusterUnderTest
+    title = f"seed {seed}, {shape.get('masters', 1)} master(s)"
+    with disposable(kind, chunk_size=256 * KIB, repair_delay=2, slots=1, **shape) as cluster, cluster.client:
+        campaign = Campaign(Scene(cluster, seed))
+        faults = campaign.faults
+        try:
+            counts = campaign.run(duration_s, least_faults)
+            return True, f"{title}: passed; {counts}"
+        except Exception:
+            lines = [
+                f"{title}: FAILED; the daemons' logs are in {_save_logs(cluster)}",
+                traceback.format_exc(),
+            ]
+            return False, "\n".join([*lines, *map("  ".join, faults.schedule)])
+
+
+class Campaign:
+    def __init__(self, scene):
+        self._scene = scene
+        self._crowd = users.everyone(scene)
+        self._hurry = threading.Event()
+        self._failures = []
+        self.faults = Faults(scene, self._hurry, self._await_service)
+
+    def run(self, duration_s, least_faults):
+        with contextlib.ExitStack() as ending:
+            ending.enter_context(self._scene.hearing_warnings())
+            for user in self._crowd:
+                ending.callback(user.close)
+                user.step()
+            before = leaks.at_rest(self._scene)
+            with working(self._crowd, self._hurry) as self._failures:
+                elapsed_s = self._strike(duration_s, least_faults)
+            self.faults.heal(verify=True)
+            for user in self._crowd:
+                user.check()
+            self._check_logs()
+            after = leaks.check_no_growth(self._scene, before)
+        steps = collections.Counter()
+        for user in self._crowd:
+            steps[user.name.rstrip("0123456789")] += user.steps
+        return (
+            f"{self.faults.count} faults in {elapsed_s:.0f} s; "
+            f"{', '.join(f'{name} {count}' for name, count in steps.items())}, refused {self._scene.refusals}; "
+            f"processes/descriptors/MiB {before} -> {after}"
+        )
+
+    def _strike(self, duration_s, least_faults):
+        started, first_seen = time.monotonic(), {}
+        while not self._failures and (
+            time.monotonic() - started < duration_s or self.faults.count < least_faults
+        ):
+            self.faults.strike()
+            now = time.monotonic()
+            steps = {user: user.steps for user in self._crowd}
+            long = {
+                one[0]: one[1]
+                for one in steps.items()
+                if now - first_seen.setdefault(one, now) > _LONG_STEP_S
+            }
+            await_steps(long, self._failures)
+        return time.monotonic() - started
+
+    def _await_service(self):
+        """While the fault lasts, each user of the filesystem begins a step and finishes it."""
+        self._hurry.set()
+        goals = {user: user.steps + 1 for user in self._crowd if not isinstance(user, users.JobRunner)}
+        await_steps(goals, self._failures)
+        self._hurry.clear()
+
+    def _check_logs(self):
+        for name, log in self._scene.cluster.logs().items():
+            crash = re.search(r".*\nTraceback \(most recent call last\):(\n .*)*\n.*", log)
+            assert not crash, f"{name} met the unexpected: {crash[0]}"
+            for line, chunk, node in re.findall(r"(replica (\w{16}) on \S*/(node-[^/]+)/.*)", log):
+                assert (node, chunk) in self._scene.disks.harmed, f"a good replica was condemned: {line}"
+
+
+def _save_logs(cluster):
+    folder = Path(tempfile.mkdtemp(prefix="chaos-"))
+    for name, log in cluster.logs().items():
+        (folder / name).write_text(log)
+    return folder
