@@ -1,5 +1,6 @@
 """What the `dfs`, `mapred` and `cluster` commands share: failures as one message, and common options."""
 
+import errno
 import importlib
 import os
 import signal
@@ -72,7 +73,9 @@ def report_failure(error: BaseException) -> None:
     context = click.get_current_context()
     if context.meta.get(_VERBOSE):
         traceback.print_exception(error)
-    if isinstance(error, RackwiseError | OSError):
+    if isinstance(error, OSError) and error.errno == errno.EBADF and error.filename is None:
+        message = f"{error.strerror}; is standard input or output closed?"
+    elif isinstance(error, RackwiseError | OSError):
         message = describe(error)
     else:
         message = f"unexpected {type(error).__name__}: {error} (-v shows where)"
@@ -112,6 +115,7 @@ class Commands(click.Group):
         return command
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        _stand_in_for_closed_streams()
         unwind_on_signals()
         warnings.showwarning = _show_warning
         return super().__call__(*args, **kwargs)
@@ -126,12 +130,34 @@ class Commands(click.Group):
         except KeyboardInterrupt as interrupt:
             ctx.exit(interrupted_status(interrupt))
         except BrokenPipeError:
-            # The reader has what it wanted, as in `dfs cat … | head`. Python flushes stdout again at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            # The reader has what it wanted, as in `dfs cat … | head`.
+            _drop_output()
             ctx.exit(_KILLED_BY + signal.SIGPIPE)
         except Exception as error:
+            try:
+                sys.stdout.flush()
+            except OSError:
+                _drop_output()
             report_failure(error)
             ctx.exit(1)
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Otherwise the next file or socket to be opened would take a closed stream's number, and its traffic.
+
+    Input and output are opened the wrong way round: using them must fail, not pass for empty or written.
+    """
+    streams = [("stdin", "r", os.O_WRONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY)]
+    for name, mode, access in streams:
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, access)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode, errors="backslashreplace"))
+
+
+def _drop_output() -> None:
+    """Python flushes stdout again at exit, and would complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _terminate(number: int, _: object) -> None:
@@ -156,7 +182,7 @@ def _set_verbose(context: click.Context, _: click.Parameter, verbose: bool) -> N
 
 def _set_connect_timeout(context: click.Context, _: click.Parameter, timeout_s: float | None) -> None:
     if timeout_s is not None:
-        os.environ[CONNECT_TIMEOUT_VARIABLE] = str(timeout_s)
+        os.environ[CONNECT_TIMEOUT_VARIABLE] = f"{timeout_s:f}"
 
 
 _COMMON_OPTIONS = [

@@ -1,24 +1,37 @@
 """Small JSON files that carry a format version and are replaced whole or not at all."""
 
+import contextlib
 import json
 import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from dfs.errors import Corrupt, Incompatible
 
 
-def read_document(path: Path, version: int) -> dict[str, Any]:
-    try:
+def read_document(path: Path, version: int, fields: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """`fields` has the type of each field that must be there, such as `str` or `list[str]`."""
+    with blaming(path):
         document: dict[str, Any] = json.loads(path.read_bytes())
-        stored_version = int(document.pop("format"))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise Corrupt(f"{path} is damaged ({error}); put back a good copy of it") from None
-    if stored_version > version:
-        raise Incompatible(
-            f"{path} has format {stored_version}, and this Rackwise reads up to {version}; upgrade Rackwise"
-        )
+        _require(document, "format", int)
+        if (stored := document.pop("format")) > version:
+            raise Incompatible(
+                f"{path} has format {stored}, and this Rackwise reads up to {version}; upgrade Rackwise"
+            )
+        for name, kind in (fields or {}).items():
+            _require(document, name, kind)
     return document
+
+
+@contextlib.contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Around code that takes a file's content apart: content of the wrong shape is that file's damage."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise Corrupt(f"{path} is damaged ({reason}); put back a good copy of it") from None
 
 
 def write_document(path: Path, version: int, document: dict[str, Any]) -> None:
@@ -45,3 +58,13 @@ def sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _require(document: dict[str, Any], name: str, kind: Any) -> None:
+    value = document[name]
+    if item_kinds := get_args(kind):
+        fits = type(value) is list and all(type(item) in item_kinds for item in value)
+    else:
+        fits = type(value) is kind
+    if not fits:
+        raise TypeError(f"{name!r} is of the wrong type")

@@ -3,6 +3,7 @@
 Trouble with a path is Python's own OSError (FileNotFoundError and its kin); the rest is a RackwiseError.
 """
 
+import contextlib
 import os
 
 from dfs.proto.wire_pb2 import Failure
@@ -69,7 +70,8 @@ def from_failure(failure: Failure) -> Exception:
     kinds: list[type[RackwiseError]] = [RackwiseError]
     for kind in kinds:
         if kind.__name__ == failure.kind:
-            return kind(failure.message)
+            with contextlib.suppress(TypeError, AttributeError):  # It takes more than a message.
+                return kind(failure.message)
         kinds.extend(kind.__subclasses__())
     return RackwiseError(failure.message)
 

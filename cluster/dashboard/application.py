@@ -23,7 +23,7 @@ from cluster.dashboard.logins import SESSION_S, Sessions
 from cluster.dashboard.views import Json, Views
 from dfs.commandline import describe
 from dfs.errors import InvalidRequest, RackwiseError
-from dfs.web.tokens import is_same_token
+from dfs.web.tokens import is_same_token, vouch_for
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -78,6 +78,8 @@ class Dashboard:
         if not is_same_token(request.scope["path"][: len(self.root)], self.root):
             return _refusal("This is not the dashboard's address")
         admitted = self._sessions.admits(request.cookies.get(_COOKIE, ""))
+        if admitted:
+            vouch_for(request)
         login = request.query_params.get("token")
         if login is None:
             return self._router if admitted else _refusal("You are not logged in")

@@ -42,9 +42,15 @@ def listing_line(status: FileStatus, human: bool) -> str:
     """Hadoop's eight columns."""
     copies = "-" if status.is_folder else status.replication
     return (
-        f"{mode_text(status)} {copies:>3} {shown(status.owner):<8} {shown(status.group):<8} "
+        f"{mode_text(status)} {copies:>3} {_one_word(status.owner):<8} {_one_word(status.group):<8} "
         f"{size_text(status.length, human):>12} {time_text(status.modified_ms // 1000)} {shown(status.path)}"
     )
+
+
+@functools.lru_cache(maxsize=1024)
+def _one_word(account: str) -> str:
+    """Also for programs, which count on the path being the eighth column."""
+    return printable(account).replace(" ", r"\x20") or "-"
 
 
 def as_record(status: FileStatus) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The command that serves WebHDFS."""
 
+import resource
 import socket
 
 import click
@@ -25,7 +26,8 @@ def gateway(port: int, host: str, no_auth: bool, no_tls: bool) -> None:
     \b
     Example:
       dfs gateway &
-      curl -L "localhost:9870/webhdfs/v1/a.txt?op=OPEN&delegation=$(cat ~/.rackwise/gateway.token)"
+      curl -L -H @<(echo "Authorization: Bearer $(cat ~/.rackwise/gateway.token)") \\
+        'localhost:9870/webhdfs/v1/a.txt?op=OPEN'
     """
     from dfs.gateway import Gateway
     from dfs.web.server import WebServer
@@ -41,6 +43,9 @@ def gateway(port: int, host: str, no_auth: bool, no_tls: bool) -> None:
             "listen on loopback, or give --no-tls if the network is yours"
         )
     token = None if no_auth else stored_token(settings.home / GATEWAY_TOKEN_FILE)
+    # The usual soft limit is fewer descriptors than the port takes connections.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with WebServer(Gateway(connect(), token), host, port, tls) as server:
         if token:
             _write_hadoop_token(settings, token, host, server.port, tls=tls is not None)

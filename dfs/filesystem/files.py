@@ -2,6 +2,7 @@
 
 import errno
 import io
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from fsspec.spec import AbstractBufferedFile
@@ -9,7 +10,7 @@ from fsspec.spec import AbstractBufferedFile
 from dfs.client import MAX_RECORD_BYTES
 from dfs.errors import RackwiseError, path_error
 from dfs.filesystem.read_ahead import GrowingReadAhead
-from dfs.filesystem.unwinding import failure_of_with_block
+from dfs.filesystem.unwinding import failure_under_way
 from dfs.proto.master_pb2 import FileStatus
 from dfs.transfer.append import ensure_file
 from dfs.units import KIB, MIB
@@ -85,16 +86,19 @@ class ReadFile(AbstractBufferedFile):  # type: ignore[misc]
 
 
 class NewFile(AbstractBufferedFile):  # type: ignore[misc]
-    """Appears whole when it is closed, and not at all if a write, or the `with` that closes it, fails."""
+    """Appears whole when it is closed, and not at all if a write, or the code that closes it, has failed.
+
+    One that is dropped unclosed may be whole or not. It is stored only where it replaces nothing.
+    """
 
     def __init__(
         self, fs: "RackwiseFileSystem", path: str, mode: str, replication: int | None = None, **options: Any
     ) -> None:
         self._writer = fs.client.create(path, overwrite=mode == "wb", replication=replication or 0)
-        self._settled = False
+        self._settled = self._dropped = False
         self._failure: BaseException | None = None
         # A file that an `__exit__` opens to report a failure is not spoilt by that failure.
-        self._earlier_failure = failure_of_with_block()
+        self._earlier_failure = failure_under_way()
         super().__init__(fs, path, mode, **options)
 
     def write(self, data: "ReadableBuffer") -> int:
@@ -128,9 +132,40 @@ class NewFile(AbstractBufferedFile):  # type: ignore[misc]
             self._writer.abort()
 
     def close(self) -> None:
-        if not self.closed and failure_of_with_block() not in (None, self._earlier_failure):
+        try:
+            if not self.closed and not self._settled:
+                self._discard_if_in_doubt()
+        finally:
+            super().close()
+
+    def __del__(self) -> None:
+        self._dropped = True
+        super().__del__()
+
+    def _dealloc_warn(self, _: object) -> None:
+        """The wrappers of `io` call this before they close a file because they were dropped themselves."""
+        self._dropped = True
+
+    def _discard_if_in_doubt(self) -> None:
+        if (failure := failure_under_way()) not in (None, self._earlier_failure):
             self.discard()
-        super().close()
+            # These two end a loop in silence.
+            if isinstance(failure, StopIteration | GeneratorExit):
+                self._warn(
+                    f"{type(failure).__name__} ended the block that wrote it; catch that inside the block"
+                )
+        elif self._dropped and self._would_replace():
+            self.discard()
+            self._warn("it was never closed, so the file that is there was kept; use `with`")
+
+    def _would_replace(self) -> bool:
+        try:
+            return bool(self.fs.exists(self.path))
+        except (RackwiseError, OSError):
+            return True
+
+    def _warn(self, reason: str) -> None:
+        warnings.warn(f"{self.path} was not stored: {reason}", RuntimeWarning, stacklevel=4)
 
 
 class AppendFile(AbstractBufferedFile):  # type: ignore[misc]
@@ -196,6 +231,14 @@ class CompressingFile(io.BufferedIOBase):
             with self._file:
                 super().close()
                 self._codec.close()
+
+    def __del__(self) -> None:
+        self._dealloc_warn(self)
+        self.close()
+
+    def _dealloc_warn(self, source: object) -> None:
+        if isinstance(self._file, NewFile):
+            self._file._dealloc_warn(source)
 
 
 def _bytes_to_write(file: io.IOBase, data: "ReadableBuffer") -> memoryview:

@@ -1,7 +1,8 @@
 import contextlib
 import errno
+import glob
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -20,7 +21,8 @@ from dfs.errors import path_error
 from dfs.filesystem import bulk
 from dfs.filesystem.clients import client_for
 from dfs.filesystem.files import AppendFile, CompressingFile, NewFile, ReadFile, details_of
-from dfs.filesystem.selection import Pair, Paths, Side, local_side, pair_up
+from dfs.filesystem.patterns import Pattern
+from dfs.filesystem.selection import Pair, Paths, Side, check_maxdepth, local_side, pair_up
 from dfs.proto import master_pb2 as pb
 from dfs.settings import Settings, default_home
 from dfs.transfer.append import touch
@@ -102,12 +104,28 @@ class RackwiseFileSystem(AbstractFileSystem, metaclass=_CachedByHome):  # type: 
     def find(
         self, path: str, maxdepth: int | None = None, withdirs: bool = False, detail: bool = False, **_: Any
     ) -> dict[str, Details] | list[str]:
-        if maxdepth is not None and maxdepth < 1:
-            raise ValueError("maxdepth must be at least 1")
+        check_maxdepth(maxdepth)
         (top,) = self._namespace.stat_many([self._strip_protocol(path)])
         found = [top, *self._under(top, maxdepth)] if top else []
-        by_path = {status.path: status for status in found if withdirs or not status.is_folder}
-        return {path: details_of(by_path[path]) for path in sorted(by_path)} if detail else sorted(by_path)
+        return _listing((status for status in found if withdirs or not status.is_folder), detail)
+
+    def glob(
+        self, path: str, maxdepth: int | None = None, withdirs: bool = True, detail: bool = False, **_: Any
+    ) -> dict[str, Details] | list[str]:
+        check_maxdepth(maxdepth)
+        names = self._strip_protocol(path).split("/")
+        plain = next((count for count, name in enumerate(names) if glob.has_magic(name)), len(names))
+        (top,) = self._namespace.stat_many(["/".join(names[:plain]) or "/"])
+        if top is None or plain == len(names):
+            return _listing(filter(None, [top]), detail)
+        pattern = Pattern(names[plain:], only_folders=stringify_path(path).endswith("/"))
+        found = (
+            status
+            for status in [top, *self._under(top, pattern.depth(maxdepth))]
+            if (withdirs or not status.is_folder)
+            and pattern.matches(status.path.rstrip("/").split("/")[plain:], status.is_folder)
+        )
+        return _listing(found, detail)
 
     def du(
         self, path: str, total: bool = True, maxdepth: int | None = None, withdirs: bool = False, **_: Any
@@ -375,6 +393,11 @@ class RackwiseFileSystem(AbstractFileSystem, metaclass=_CachedByHome):  # type: 
         if old_is_folder is None or (old_is_folder and old != new and self.isdir(new)):
             return None
         return Pair(old, new, old_is_folder)
+
+
+def _listing(statuses: Iterable[pb.FileStatus], detail: bool) -> dict[str, Details] | list[str]:
+    by_path = {status.path: status for status in statuses}
+    return {path: details_of(by_path[path]) for path in sorted(by_path)} if detail else sorted(by_path)
 
 
 def _overwrites(options: Mapping[str, Any]) -> bool:

@@ -38,8 +38,7 @@ class Side:
         self, paths: Paths, recursive: bool = False, maxdepth: int | None = None
     ) -> dict[str, bool | None]:
         """The paths meant, sorted, and whether each is a folder. A missing one stays, with None."""
-        if maxdepth is not None and maxdepth < 1:
-            raise ValueError("maxdepth must be at least 1")
+        check_maxdepth(maxdepth)
         selected: dict[str, bool | None] = {}
         plain = self.plain(paths)
         for path, is_folder in zip(plain, self.are_folders(plain), strict=True):
@@ -58,6 +57,11 @@ class Side:
 
     def is_pattern(self, path: str) -> bool:
         return glob.has_magic(path) and self.are_folders(self.plain(path)) == [None]
+
+
+def check_maxdepth(maxdepth: int | None) -> None:
+    if maxdepth is not None and maxdepth < 1:
+        raise ValueError("maxdepth must be at least 1")
 
 
 def local_side() -> Side:

@@ -1,22 +1,46 @@
-"""Whether a file is being closed by a `with` block that failed.
+"""Whether a file is being closed on the way out of code that failed.
 
 `fsspec.open`, pandas, pyarrow and the text and compression wrappers all close the file under them without
 passing the exception on. `sys.exception()` alone would not do: it is also set in `except StopIteration:
-file.close()`, where the file is complete, and dropping it would be a silent loss. So this looks for a caller
-that is at the one instruction with which Python calls `__exit__` for an exception.
+file.close()`, where the file is complete, and dropping it would be a loss. Python tells the two apart only in
+its bytecode. So this looks for a caller that is calling `__exit__` for an exception, or for a handler that
+cannot end but by raising, as a `finally` does. On a Python without these instructions the import fails.
 """
 
+import bisect
 import dis
 import sys
 import traceback
+from types import FrameType
 
 _EXIT_WITH_EXCEPTION = dis.opmap["WITH_EXCEPT_START"]
+_HANDLED = dis.opmap["POP_EXCEPT"]
+_RAISES = (dis.opmap["RERAISE"], dis.opmap["RAISE_VARARGS"])
 
 
-def failure_of_with_block() -> BaseException | None:
+def failure_under_way() -> BaseException | None:
     error = sys.exception()
-    if error is not None:
-        for frame, _ in traceback.walk_stack(sys._getframe()):
-            if frame.f_code.co_code[frame.f_lasti] == _EXIT_WITH_EXCEPTION:
-                return error
+    if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
+        return None
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_code.co_code[frame.f_lasti] == _EXIT_WITH_EXCEPTION:
+            return error
+        # A traceback starts at the frame that has caught it.
+        if error.__traceback__ and error.__traceback__.tb_frame is frame and _must_raise(frame):
+            return error
     return None
+
+
+def _must_raise(handler: FrameType) -> bool:
+    steps = list(dis.get_instructions(handler.f_code))
+    offsets = [step.offset for step in steps]
+    ahead, seen = [handler.f_lasti], set()
+    while ahead:
+        index = bisect.bisect_right(offsets, ahead.pop()) - 1
+        step = steps[index]
+        if step.opcode == _HANDLED:
+            return False
+        if index not in seen and step.opcode not in _RAISES:
+            seen.add(index)
+            ahead += offsets[index + 1 : index + 2] + [step.argval] * (step.opcode in dis.hasjrel)
+    return True

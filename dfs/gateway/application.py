@@ -17,7 +17,7 @@ from dfs.gateway.call import PREFIX, Call, parameters_of
 from dfs.gateway.delegation import unwrapped
 from dfs.gateway.operations import OPERATIONS
 from dfs.transfer.allocator import reuse_freed_blocks
-from dfs.web.tokens import bearer_token, is_from_local_program, is_same_token
+from dfs.web.tokens import bearer_token, is_from_local_program, is_same_token, vouch_for
 
 # Each upload keeps a thread and a few chunks. More wait their turn, and hold up no other kind of request.
 MAX_UPLOADS = 32
@@ -67,6 +67,7 @@ class Gateway:
     async def _answer(self, request: Request) -> Response:
         parameters = parameters_of(request)
         self._admit(request, parameters)
+        vouch_for(request)
         if not f"{request.scope['path']}/".startswith(f"{PREFIX}/"):
             raise path_error(errno.ENOENT, f"an address that does not start with {PREFIX}/")
         name = parameters.get("op", "").upper()

@@ -13,6 +13,7 @@ import socket
 import ssl
 import struct
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, Protocol, TypeVar
@@ -27,9 +28,9 @@ from dfs.errors import (
     from_failure,
     to_failure,
 )
+from dfs.net.doorway import Doorway, Release, listen
 from dfs.net.protocol import (
     PROTOCOL_VERSION,
-    join_address,
     require_same_version,
     split_address,
     wrong_secret,
@@ -37,15 +38,16 @@ from dfs.net.protocol import (
 from dfs.net.transport import Transport, open_transport
 from dfs.proto.wire_pb2 import Failure, Hello
 from dfs.settings import Credentials
-from dfs.units import MIB
+from dfs.units import MIB, format_size
 
 MAX_HEADER_BYTES = 16 * MIB
 MAX_PAYLOAD_BYTES = 256 * MIB
 MAX_CONNECTIONS = 4096
+MAX_STRANGERS = 1024
 DEFAULT_TIMEOUT_S = 30.0
 _MAX_HELLO_BYTES = 1024
-_HELLO_TIMEOUT_S = 10.0
 _MAX_IDLE_PER_ADDRESS = 16
+_SWEEP_EVERY_S = 1.0
 _PREFIX = struct.Struct("<?IQ")
 
 Header = TypeVar("Header", bound=Message)
@@ -68,6 +70,8 @@ class Connection:
         self.unread_bytes = 0
         """What is left of the payload of the frame last received."""
         self.broken = False
+        self.misread = False
+        """It broke on a malformed frame, so the peer can still be told why."""
         self._transport = transport
         self._prefix = memoryview(bytearray(_PREFIX.size))
         self._timeout_s: float | None = -1.0
@@ -94,11 +98,15 @@ class Connection:
 
     def receive(self, header_type: type[Header], max_header_bytes: int = MAX_HEADER_BYTES) -> Header:
         """The next frame's header. Its payload must be read before the next call."""
-        assert not self.unread_bytes, "the last payload was not read"
+        if self.unread_bytes:
+            raise self._malformed("a longer payload than expected")
         self._io(self._transport.receive_into, self._prefix)
         failed, header_bytes, payload_bytes = _PREFIX.unpack(self._prefix)
         if header_bytes > max_header_bytes or payload_bytes > MAX_PAYLOAD_BYTES:
-            raise self._malformed("a frame over the size limit")
+            raise self._malformed(
+                f"a frame over the size limit of {format_size(max_header_bytes)} of header "
+                f"and {format_size(MAX_PAYLOAD_BYTES)} of payload"
+            )
         serialized = memoryview(bytearray(header_bytes))
         self._io(self._transport.receive_into, serialized)
         self.unread_bytes = payload_bytes
@@ -149,7 +157,7 @@ class Connection:
             raise
 
     def _malformed(self, what: str) -> InvalidRequest:
-        self.broken = True
+        self.misread, self.broken = not self.broken, True
         return InvalidRequest(f"{self.peer} sent {what}")
 
 
@@ -181,6 +189,7 @@ class ConnectionPool:
         self._credentials = credentials
         self._idle: defaultdict[str, list[Connection]] = defaultdict(list)
         self._pid = os.getpid()
+        self._swept_s = -_SWEEP_EVERY_S
 
     @contextlib.contextmanager
     def connection(self, address: str, timeout_s: float = DEFAULT_TIMEOUT_S) -> Iterator[Connection]:
@@ -205,6 +214,7 @@ class ConnectionPool:
                     connection.set_timeout(timeout_s)
                     return connection
                 connection.close()
+        self._close_dead()
         return connect(address, self._credentials, timeout_s)
 
     def give_back(self, connection: Connection) -> None:
@@ -220,6 +230,19 @@ class ConnectionPool:
             for connection in list(connections):
                 connection.close()
 
+    def _close_dead(self) -> None:
+        """A node that restarts has a new port, so nobody asks for its old connections again."""
+        if time.monotonic() < self._swept_s + _SWEEP_EVERY_S:
+            return
+        self._swept_s = time.monotonic()
+        for address in list(self._idle):
+            idle = self._idle.pop(address, [])
+            with contextlib.suppress(IndexError):
+                while True:
+                    connection = idle.pop(0)
+                    connection.broken = connection.wait_readable(0)
+                    self.give_back(connection)
+
 
 class BulkServer(Generic[Header]):
     """Calls `handle(request, connection)` for each request, on a thread for each connection.
@@ -229,7 +252,7 @@ class BulkServer(Generic[Header]):
 
     def __init__(
         self,
-        listen: str,
+        address: str,
         credentials: Credentials,
         request_type: type[Header],
         handle: Callable[[Header, Connection], None],
@@ -237,60 +260,33 @@ class BulkServer(Generic[Header]):
         self._credentials = credentials
         self._request_type = request_type
         self._handle = handle
-        self._connections: set[Connection] = set()
-        self._vacancies = threading.BoundedSemaphore(MAX_CONNECTIONS)
+        self._admitted: set[Connection] = set()
         self._stopped = threading.Event()
-        host, port = split_address(listen)
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            self._listener = socket.create_server((host, port), family=family, backlog=1024)
-        except OSError as error:
-            raise RackwiseError(f"cannot listen on {listen}: {os.strerror(error.errno or 0)}") from None
-        self.port: int = self._listener.getsockname()[1]
-        threading.Thread(target=self._accept, name="bulk-accept", daemon=True).start()
+        listener = listen(*split_address(address))
+        self.port: int = listener.getsockname()[1]
+        self._doorway = Doorway(listener, MAX_STRANGERS, self._start_serving)
 
     def stop(self) -> None:
         self._stopped.set()
-        with contextlib.suppress(OSError):
-            self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
-        for connection in list(self._connections):
+        self._doorway.close()
+        for connection in list(self._admitted):
             connection.abort()
 
-    def _accept(self) -> None:
-        while not self._stopped.is_set():
-            try:
-                stream, peer = self._listener.accept()
-            except OSError as error:
-                if not self._stopped.wait(0.1):
-                    log.warning("cannot accept a connection: %s", error)
-                continue
-            if not self._start_serving(stream, join_address(*peer[:2])):
-                stream.close()
+    def _start_serving(self, stream: socket.socket, peer: str, release: Release) -> None:
+        threading.Thread(target=self._serve, args=(stream, peer, release), name="bulk", daemon=True).start()
 
-    def _start_serving(self, stream: socket.socket, peer: str) -> bool:
-        if not self._vacancies.acquire(blocking=False):
-            return False
-        try:
-            threading.Thread(target=self._serve, args=(stream, peer), name="bulk", daemon=True).start()
-        except RuntimeError as error:  # The machine's limit on threads may be lower than ours.
-            log.warning("cannot serve %s: %s", peer, error)
-            self._vacancies.release()
-            return False
-        return True
-
-    def _serve(self, stream: socket.socket, peer: str) -> None:
+    def _serve(self, stream: socket.socket, peer: str, release: Release) -> None:
         try:
             with stream, contextlib.suppress(OSError, ConnectionLost):
-                stream.settimeout(_HELLO_TIMEOUT_S)
-                self._converse(Connection(open_transport(stream, self._credentials.tls, serving=True), peer))
+                transport = open_transport(stream, self._credentials.tls, serving=True)
+                self._converse(Connection(transport, peer), release)
         finally:
-            self._vacancies.release()
+            release()
 
-    def _converse(self, connection: Connection) -> None:
-        self._connections.add(connection)
+    def _converse(self, connection: Connection, vouch: Release) -> None:
         try:
             self._admit(connection)
+            vouch()
             while not self._stopped.is_set() and not connection.broken and not connection.unread_bytes:
                 connection.wait_readable(None)
                 connection.set_timeout(DEFAULT_TIMEOUT_S)
@@ -298,19 +294,23 @@ class BulkServer(Generic[Header]):
         except Exception as error:
             if not isinstance(error, RackwiseError | OSError):
                 log.exception("a request from %s failed unexpectedly", connection.peer)
-            if not connection.broken:
+            if not connection.broken or connection.misread:
                 connection.send_failure(error)
         finally:
-            self._connections.discard(connection)
+            self._admitted.discard(connection)
             connection.close()
 
     def _admit(self, connection: Connection) -> None:
-        connection.set_timeout(_HELLO_TIMEOUT_S)
         challenge = _hello()
         connection.send(challenge)
         answer = connection.receive(Hello, _MAX_HELLO_BYTES)
         _check_proof(answer, _proof(self._credentials, b"client", challenge.nonce))
         require_same_version(answer.protocol_version)
+        self._admitted.add(connection)
+        if len(self._admitted) > MAX_CONNECTIONS:
+            raise ConnectionLost(
+                f"the node has {MAX_CONNECTIONS:,} connections, which is its limit; try later"
+            )
         connection.send(_hello(_proof(self._credentials, b"server", answer.nonce)))
 
 

@@ -17,6 +17,7 @@ from dfs.errors import InvalidRequest, path_error
 from dfs.proto.master_pb2 import FileStatus
 
 MAX_ALTERNATIVES = 4096
+MAX_BRACES = 64
 
 _SPECIAL = re.compile(r"[*?\[{\\]")
 _WILDCARD = re.compile(r"[*?\[]")
@@ -40,7 +41,7 @@ def expand(namespace: Namespace, pattern: str) -> Iterator[FileStatus]:
     if not rest:
         yield base
         return
-    searches = [_search(namespace, base, choice.split("/")) for choice in _alternatives("/".join(rest))]
+    searches = [_search(namespace, base, names) for names in _alternatives("/".join(rest))]
     matches = searches[0] if len(searches) == 1 else _in_order(searches)
     first = next(matches, None)
     if first is None:
@@ -55,8 +56,12 @@ def expand_local(pattern: str) -> list[Path]:
         return [Path(pattern)]
     if not is_pattern(pattern):
         raise path_error(errno.ENOENT, pattern)
+    if len(pattern) > paths.MAX_PATH_BYTES or pattern.count("/") > paths.MAX_DEPTH or "\0" in pattern:
+        raise InvalidRequest(
+            f"a pattern has at most {paths.MAX_PATH_BYTES} characters and {paths.MAX_DEPTH} levels, and no NUL"
+        )
     base = next(parent for parent in Path(pattern).parents if os.path.lexists(parent))
-    choices = _alternatives(str(Path(pattern).relative_to(base)))
+    choices = ["/".join(names) or "." for names in _alternatives(str(Path(pattern).relative_to(base)))]
     found = {
         base / name for choice in choices for name in glob.glob(choice, root_dir=base, include_hidden=True)
     }
@@ -87,32 +92,33 @@ def _matching_children(namespace: Namespace, folder: str, name: str) -> Iterator
     return (child for child in children if matches(paths.name(child.path)))
 
 
-def _alternatives(pattern: str) -> list[str]:
-    """The patterns, in the syntax of `fnmatch`, that the braces stand for."""
-    # For each brace that is open: the text in front of it, and its finished choices.
-    open_braces: list[tuple[list[str], list[str]]] = []
-    current = [""]
+def _alternatives(pattern: str) -> list[list[str]]:
+    """The patterns that the braces stand for, each as its names in the syntax of `fnmatch`."""
     tokens = _TOKEN.findall(pattern)
     braces = _paired_braces(tokens)
+    if len(braces) > 2 * MAX_BRACES:
+        raise InvalidRequest(f"a pattern has at most {MAX_BRACES} pairs of braces")
+    # For each brace that is open: the texts in front of it, and its finished choices.
+    open_braces: list[tuple[list[str], list[str]]] = []
+    heads, tail = [""], ""
     for index, token in enumerate(tokens):
-        if index in braces and token == "{":
-            open_braces.append((current, []))
-            current = [""]
-        elif index in braces:
-            heads, choices = open_braces.pop()
-            choices += current
-            if len(heads) * len(choices) > MAX_ALTERNATIVES:
-                raise InvalidRequest(
-                    f"a pattern's braces may stand for at most {MAX_ALTERNATIVES} paths; use *"
-                )
-            current = [head + choice for head in heads for choice in choices]
-        elif token == "," and open_braces:
-            open_braces[-1][1].extend(current)
-            current = [""]
-        else:
-            piece = _for_fnmatch(token)
-            current = [text + piece for text in current]
-    return current
+        if index not in braces and not (token == "," and open_braces):
+            tail += _for_fnmatch(token)
+            continue
+        texts, heads, tail = [head + tail for head in heads], [""], ""
+        if token == "{":
+            open_braces.append((texts, []))
+            continue
+        fronts, choices = open_braces[-1]
+        choices += texts
+        if len(fronts) * len(choices) > MAX_ALTERNATIVES:
+            raise InvalidRequest(f"a pattern's braces may stand for at most {MAX_ALTERNATIVES} paths; use *")
+        if token == "}":
+            heads = [front + choice for front in fronts for choice in choices]
+            open_braces.pop()
+    return [
+        [name for name in (head + tail).split("/") if name not in ("", ".")] for head in dict.fromkeys(heads)
+    ]
 
 
 def _paired_braces(tokens: list[str]) -> set[int]:

@@ -10,6 +10,9 @@ from starlette.requests import HTTPConnection
 from dfs.documents import write_durably
 from dfs.errors import Corrupt
 
+VOUCH = "rackwise.vouch"
+"""In the state of each request: what to call to keep its connection open."""
+
 _FORMAT_PREFIX = "rw1-"
 _RANDOM_BYTES = 24
 
@@ -35,6 +38,11 @@ def bearer_token(request: HTTPConnection) -> str | None:
 
 def is_same_token(offered: str | None, expected: str) -> bool:
     return offered is not None and hmac.compare_digest(offered.encode(errors="replace"), expected.encode())
+
+
+def vouch_for(request: HTTPConnection) -> None:
+    """This client has shown a credential, so its connection is no longer cut off as a stranger's."""
+    request.scope["state"][VOUCH]()
 
 
 def is_loopback(host: str) -> bool:

@@ -1,4 +1,5 @@
 import re
+import shutil
 from urllib.parse import urlsplit
 
 import pytest
@@ -7,16 +8,19 @@ from playwright.sync_api import Error, expect, sync_playwright
 from tests.cluster.dashboard import marked_up_job
 from tests.cluster.dashboard.marked_up_job import MARKUP
 from tests.commands import run
+from tests.needs import needs_programs
+
+pytestmark = needs_programs("chromium")
 
 FILE = "<script>alert(1) & #?%2F+é<img src=x onerror=alert(1)>"
 MAPS = 6
 
 
 @pytest.fixture
-def page(program):
+def page():
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         yield browser.new_page()
         browser.close()
 

@@ -11,6 +11,7 @@ from cluster.ports import free_addresses
 from cluster.testing import cluster_under_test
 from dfs.metrics.targets import metrics_token, target_file
 from tests.commands import run
+from tests.needs import needs_programs
 from tests.waiting import wait_until
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "monitoring.md").read_text()
@@ -77,7 +78,8 @@ def test_the_manual_names_exactly_the_metrics_that_exist(cluster):
     assert set(re.findall(r"# TYPE (rackwise_\w+)", served)) == set(re.findall(r"rackwise_\w+", MANUAL))
 
 
-def test_prometheus_finds_every_daemon_and_the_manuals_alerts_fire(cluster, program, tmp_path):
+@needs_programs("prometheus")
+def test_prometheus_finds_every_daemon_and_the_manuals_alerts_fire(cluster, tmp_path):
     config, (address,) = tmp_path / "prometheus.yml", free_addresses(1)
     (tmp_path / "alerts.yml").write_text(re.search(r"```yaml\n(groups:.*?)```", MANUAL, re.DOTALL)[1])
     hurried = run("cluster", "metrics").stdout.replace("15s", "1s")
@@ -90,7 +92,7 @@ def test_prometheus_finds_every_daemon_and_the_manuals_alerts_fire(cluster, prog
             return set()
         return {each["metric"][label] for each in reply.json()["data"]["result"]} if reply.ok else set()
 
-    command = [program("prometheus"), f"--config.file={config}", f"--web.listen-address={address}"]
+    command = ["prometheus", f"--config.file={config}", f"--web.listen-address={address}"]
     with subprocess.Popen([*command, f"--storage.tsdb.path={tmp_path / 'data'}"]) as prometheus:
         try:
             wait_until(lambda: query("rackwise_healthy == 1", "instance") == set(labels(cluster)))

@@ -2,6 +2,7 @@ import contextlib
 import io
 import multiprocessing
 import pickle
+import sys
 from unittest import mock
 
 import fsspec
@@ -111,6 +112,61 @@ def test_a_file_that_is_closed_on_purpose_beside_an_exception_is_stored(fs, here
         stack.callback(report)
         raise ZeroDivisionError
     assert fs.find(here) == [f"{here}/handled", f"{here}/report"]
+
+
+def test_a_handler_that_goes_on_raising_keeps_the_old_file(fs, here):
+    def with_finally(file):
+        try:
+            raise ZeroDivisionError
+        finally:
+            if not file.closed:
+                file.close()
+
+    def with_raise(file):
+        try:
+            raise KeyError
+        except KeyError as error:
+            file.close()
+            raise ZeroDivisionError from error
+
+    def with_second_thoughts(file):
+        try:
+            raise KeyError
+        except KeyError:
+            file.close()
+            if not file.closed:
+                raise
+        raise ZeroDivisionError
+
+    fs.pipe(f"{here}/a", b"old")
+    for close, kept in [(with_finally, b"old"), (with_raise, b"old"), (with_second_thoughts, b"")]:
+        with pytest.raises(ZeroDivisionError):
+            close(fs.open(f"{here}/a", "w"))
+        assert fs.cat(f"{here}/a") == kept
+
+
+def test_a_block_that_ends_without_a_failure_loses_nothing_in_silence(fs, here):
+    with pytest.raises(SystemExit), fs.open(f"{here}/exited", "wb"):
+        sys.exit(0)
+    with (
+        pytest.warns(RuntimeWarning, match="stopped was not stored: StopIteration"),
+        contextlib.suppress(StopIteration),
+        fs.open(f"{here}/stopped", "wb"),
+    ):
+        next(iter(()))
+    assert fs.find(here) == [f"{here}/exited"]
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize(("mode", "data"), [("wb", b"half"), ("w", "half")])
+def test_a_file_that_is_never_closed_replaces_nothing(fs, here, mode, data, compression):
+    fs.pipe(f"{here}/old", b"old")
+    with pytest.warns(RuntimeWarning, match="old was not stored: it was never closed"):
+        for name in ("new", "old"):
+            fs.open(f"{here}/{name}", mode, compression=compression).write(data)
+    assert fs.cat(f"{here}/old") == b"old"
+    with fs.open(f"{here}/new", compression=compression) as stored:
+        assert stored.read() == b"half"
 
 
 def test_a_compressed_file_that_cannot_be_stored_says_so(fs, here):

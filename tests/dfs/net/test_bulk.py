@@ -111,6 +111,24 @@ def test_the_pool_reuses_a_connection_but_not_one_to_a_server_that_restarted(ech
         assert exchange(third, "echo", b"again") == b"again"
 
 
+def test_the_pool_lets_go_of_connections_to_an_address_that_is_gone(echo, monkeypatch):
+    monkeypatch.setattr(bulk, "_SWEEP_EVERY_S", 0)
+    pool, moved = bulk.ConnectionPool(CREDENTIALS), Echo()
+    with pool.connection(moved.address) as old:
+        moved.server.stop()
+    assert old.wait_readable(30)
+    with pool.connection(echo.address):
+        assert old.fileno() == -1
+
+
+def test_a_client_past_the_limit_is_told_so(echo, monkeypatch):
+    monkeypatch.setattr(bulk, "MAX_CONNECTIONS", 1)
+    first = bulk.connect(echo.address, CREDENTIALS)
+    with pytest.raises(bulk.ConnectionLost, match="which is its limit"):
+        bulk.connect(echo.address, CREDENTIALS)
+    assert exchange(first, "echo", b"fine") == b"fine"
+
+
 def test_a_server_that_was_out_of_threads_goes_on_accepting(echo):
     with (
         mock.patch.object(threading.Thread, "start", side_effect=RuntimeError("can't start new thread")),
