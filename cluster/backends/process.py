@@ -4,6 +4,7 @@ A pid is signalled only while its command line still names this cluster's folder
 file that outlived its process can never hit a stranger.
 """
 
+import collections
 import contextlib
 import dataclasses
 import os
@@ -208,11 +209,17 @@ class ProcessBackend:
 
 
 def _descendants(roots: Sequence[psutil.Process]) -> list[psutil.Process]:
-    found = []
-    for root in roots:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            found += root.children(recursive=True)
-    return found
+    """One scan of all processes, where `Process.children` would make one for each root."""
+    children = collections.defaultdict(list)
+    for pid in psutil.pids() if roots else ():
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(pid)
+            children[process.ppid()].append(process)
+    family = [root for root in roots if root.is_running()]
+    root_count = len(family)
+    for parent in family:
+        family += children.pop(parent.pid, [])
+    return family[root_count:]
 
 
 def _signal(processes: Sequence[psutil.Process], number: signal.Signals) -> None:

@@ -1,9 +1,9 @@
 """One replica's life on disk.
 
 A log entry is written only after its block is synced, so the log never speaks of bytes that a power cut could
-take. An open log ends in a mark, which tells data that a crash left unlogged from a log that has lost its end.
-A replica takes appends only from the process that created it: one that is found at start-up is frozen already,
-and freezing needs no mark of its own. Whole chunks are written under draft names and renamed.
+take. An open log ends in a mark, which tells data that a crash left unlogged from a log that lost its end.
+A replica takes appends only from the process that created it: one that is found at start-up is frozen
+already, so freezing is not recorded. Whole chunks are written under draft names and renamed.
 """
 
 import contextlib

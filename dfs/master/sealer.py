@@ -35,12 +35,14 @@ _NARROW_MS = 4000
 def sealed_length(votes: Sequence[Vote], chain_length: int) -> int | None:
     """None while the votes cannot rule out cutting acknowledged bytes.
 
-    A torn replica crashed amid a write or has lost the end of its log, and it cannot tell which. Torn votes
-    count only when there is no other, and then the largest of at least two, so that one loss cuts nothing.
+    A torn replica crashed amid a write or has lost the end of its log. Torn votes count only when there is no
+    other, and then the largest wins. One is enough if its log is whole, or if the rest of the chain has been
+    removed from the cluster. Otherwise it takes two, so that one loss cuts nothing.
     """
     if intact := [vote.length for vote in votes if not vote.torn]:
         return min(intact)
-    return max(vote.length for vote in votes) if votes and len(votes) >= fewest_copies(chain_length) else None
+    enough = len(votes) >= fewest_copies(chain_length) or any(vote.log_is_whole for vote in votes)
+    return max(vote.length for vote in votes) if votes and enough else None
 
 
 class Sealer:
@@ -127,7 +129,7 @@ class Sealer:
             chain = self._fleet.chain(chunk)
             awaited = {n for n in chain if (n.is_up or not n.has_reported) and n.name not in avoid}
         votes = self._collect_votes(chunk_id, chunk, chain, awaited)
-        length = sealed_length(list(votes.values()), len(chunk.chain))
+        length = sealed_length(list(votes.values()), len(chain))
         assert length is not None
         with self._fleet.looking() as chunks:
             length = self._earlier_seal(chunk_id) or length
@@ -157,9 +159,10 @@ class Sealer:
                     votes[node] = future.result()
                 except (RackwiseError, OSError) as error:
                     excuses.append(f"{node.name}: {error}")
-            decided = sealed_length(list(votes.values()), len(chunk.chain)) is not None
+            decided = sealed_length(list(votes.values()), len(chain)) is not None
         if not decided:
             excuses += [f"{node.name} has a torn replica" for node in votes]
             reason = f"No node can say where the file ends ({'; '.join(sorted(excuses))}); start its nodes"
+            reason += ", or `cluster remove-node --force` those that are lost for good" if votes else ""
             raise path_error(errno.EHOSTDOWN, chunk.open_path, reason)
         return votes

@@ -1,4 +1,4 @@
-"""The disks of a cluster, behind its back: to fill them, to damage replicas, and to see what is really there."""
+"""The disks of a cluster, behind its back: to fill them, to damage replicas, and to see what is there."""
 
 import contextlib
 import os

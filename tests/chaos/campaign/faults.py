@@ -43,7 +43,7 @@ class Faults:
         self.heal(verify=len(self._scene.disks.harmed) > harmed_before)
 
     def heal(self, verify):
-        """The scrubber would take days to find damage, and the next round may hit the same chunks elsewhere."""
+        """Without `verify`, damage would wait days for the scrubber, and the next round could add to it."""
         deadline = time.monotonic() + HANG_S
         while True:
             absent = [

@@ -65,9 +65,10 @@ class Campaign:
         steps = collections.Counter()
         for user in self._crowd:
             steps[user.name.rstrip("0123456789")] += user.steps
+        steps["refused"] = self._scene.refusals
         return (
             f"{self.faults.count} faults in {elapsed_s:.0f} s; "
-            f"{', '.join(f'{name} {count}' for name, count in steps.items())}, refused {self._scene.refusals}; "
+            f"{', '.join(f'{name} {count}' for name, count in steps.items())}; "
             f"processes/descriptors/MiB {before} -> {after}"
         )
 

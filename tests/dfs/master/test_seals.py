@@ -49,8 +49,12 @@ def damage(node, chunk_id, how):
         log.unlink()
     elif how == "data truncated":
         os.truncate(data, 4)
+    elif how == "log truncated":
+        os.truncate(log, 2 * ENTRY_BYTES)
     else:
-        os.truncate(log, log.stat().st_size - ENTRY_BYTES)
+        data.write_bytes(data.read_bytes() + b"half a batch")
+        if how == "crashed amid its log":
+            log.write_bytes(log.read_bytes()[:-ENTRY_BYTES] + b"half an entry")
     node.disks = [type(disk)(disk.root) for disk in node.disks]
     node.revive()
 
@@ -81,15 +85,26 @@ def test_with_only_a_damaged_replica_in_reach_readers_fail_and_never_read_short(
     assert_identical(rig, chunk_id)
 
 
-def test_torn_replicas_seal_only_in_pairs_and_at_the_longer_one(rig):
+@pytest.mark.parametrize("how", ["crashed amid its data", "crashed amid its log"])
+def test_a_lone_survivor_that_was_torn_by_a_crash_gives_the_file_back(rig, how):
+    chunk_id, (head, survivor, tail) = open_log(rig)
+    head.kill()
+    tail.kill()
+    damage(survivor, chunk_id, how)
+    if how == "crashed amid its log":
+        with pytest.raises(OSError, match="remove-node --force"):
+            rig.read("/log")
+        for node in (head, tail):
+            rig.admin.remove_node(node.node, force=True)
+    assert rig.read("/log") == ACKNOWLEDGED
+
+
+def test_of_two_torn_replicas_the_longer_one_wins(rig):
     chunk_id, (head, short, tail) = open_log(rig)
     tail.kill()
     head.kill()
-    with head.path(".data", chunk_id).open("ab") as data:
-        data.write(b"half a batch")
     damage(short, chunk_id, "log truncated")
-    head.disks = [type(disk)(disk.root) for disk in head.disks]
-    head.revive()
+    damage(head, chunk_id, "crashed amid its log")
     assert seal(rig, chunk_id) == len(ACKNOWLEDGED)
     tail.revive()
     assert_identical(rig, chunk_id)

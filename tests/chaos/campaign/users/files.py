@@ -81,7 +81,7 @@ class FileKeeper(User):
 
 
 class Overwriter(User):
-    """Replaces one file of two chunks again and again. The trash keeps the old ones for those who read them."""
+    """Replaces one file of two chunks again and again. The trash keeps the old ones for their readers."""
 
     path = "/versions"
     rest_s = 2.0

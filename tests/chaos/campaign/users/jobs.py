@@ -10,7 +10,7 @@ _INPUT, _OUTPUT = "/jobs/input", "/jobs/output"
 
 
 class JobRunner(User):
-    """Each job has an input of its own, which is deleted under it (J9), and replaces the last one's output."""
+    """Each job has its input deleted under it (J9), and replaces the last one's output."""
 
     rest_s = 3.0
 

@@ -59,7 +59,7 @@ class LogWriter(User):
             assert len(chunk.replicas) >= 2, f"F1: an append was acknowledged by {chunk.replicas} alone"
             for replica in chunk.replicas:
                 assert not self._scene.disks.lacks(replica.node, chunk.chunk_id, end - target.file_offset), (
-                    f"F1: an append to chunk {chunk.chunk_id:016x} was acknowledged before {replica.node} had it"
+                    f"F1: acknowledged before {replica.node} had it, in chunk {chunk.chunk_id:016x}"
                 )
 
 
