@@ -37,9 +37,11 @@ def _parse_rack_sizes(context: click.Context, option: click.Parameter, text: str
 )
 @click.option("--input", "input_bytes", type=SIZE, help="[default: 1TB for each 1,800 nodes]")
 @click.option("--reduces", type=int, help="Of the sort.  [default: 4 for each 15 chunks]")
-@click.option("--output-replicas", type=click.IntRange(1, 5), default=Scenario.output_replicas)
-@click.option("--racks", type=_COUNT, default=len(Hardware.rack_sizes))
-@click.option("--nodes-per-rack", type=_COUNT, default=Hardware.rack_sizes[0])
+@click.option(
+    "--output-replicas", type=click.IntRange(1, 5), default=Scenario.output_replicas, help="Of the sort."
+)
+@click.option("--racks", type=_COUNT, default=len(Hardware.rack_sizes), help="How many racks.")
+@click.option("--nodes-per-rack", type=_COUNT, default=Hardware.rack_sizes[0], help="How many nodes in each.")
 @click.option(
     "--rack-sizes",
     metavar="N,N,…",
@@ -74,8 +76,8 @@ def _parse_rack_sizes(context: click.Context, option: click.Parameter, text: str
 @click.option(
     "--down-for", "down_for_s", type=DURATION, default=Faults.down_for_s, help="Until the killed return."
 )
-@click.option("--backups/--no-backups", default=True)
-@click.option("--locality/--no-locality", default=True)
+@click.option("--backups/--no-backups", default=True, help="Start second attempts of slow tasks.")
+@click.option("--locality/--no-locality", default=True, help="Place maps beside their input.")
 @click.option("--paper", is_flag=True, help="Run the paper's seven comparisons, in place of all the above.")
 @click.option("--seed", type=int, default=1, help="Of the first run.")
 @click.option("--seeds", type=click.IntRange(1, 1000), default=1, help="Report the median of this many runs.")

@@ -1,59 +1,79 @@
-"""Rackwise beside its peers, in one run: `make bench`. Prints Markdown; progress goes to stderr."""
+"""Rackwise beside its peers, in one run: `make bench`. Prints Markdown; progress goes to stderr.
+
+The figures are saved as they come. A later run replaces those that it takes again, and keeps the rest.
+"""
 
 import argparse
-import os
+import contextlib
+import datetime
 import re
+import signal
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import compute, limits, storage
-from tests.bench.datasets import Datasets
-from tests.bench.measuring import Bench, report
-from tests.isolation import isolate
+from tests.bench import compute, large, limits, machine, rivals, storage, variants
+from tests.bench.report import report
+from tests.bench.results import Results
+from tests.bench.supervision import supervise, take_steps
 
-QUICK = "^(word count|grep|sort|7 lines, warm|put 1 GiB|get 1 GiB)$"
+GROUPS = {
+    group.name: group
+    for module in (storage, compute, rivals, variants, limits, large)
+    for group in module.GROUPS
+}
+QUICK = {
+    "groups": "^(files|moosefs|jobs|spark-frame|hadoop|duckdb)$",
+    "only": "^(word count|grep|sort|7 lines, warm|put 1 GiB|get 1 GiB)$",
+    "scale": 1 / 16,
+    "repeats": 1,
+}
 
 
 def main():
     options = parse_arguments()
-    isolated = isolate()  # The peers listen widely and call home.
-    scale = options.scale or (1 / 16 if options.quick else 1)
-    workloads = re.compile(options.only or (QUICK if options.quick else ""))
-    systems = re.compile(options.systems)
-    shape = {"masters": options.masters}
-    with tempfile.TemporaryDirectory(prefix="rackwise-bench-") as scratch:
-        os.environ["RACKWISE_HOME"] = f"{scratch}/no-cluster"
-        bench = Bench(
-            Path(scratch),
-            Datasets((options.data or Path(scratch)).absolute() / f"scale-{scale:g}", scale),
-            repeats=options.repeats or (1 if options.quick else 3),
-            scale=scale,
-            wanted=lambda workload, system: workloads.search(workload) and systems.search(system),
-            peers_python=str(options.peers.absolute() / "bin/python"),
-        )
-        if any(workloads.search(target.workload) for target in storage.TARGETS):
-            storage.time_storage(bench, shape, isolated)
-        if any(workloads.search(target.workload) for target in compute.TARGETS):
-            compute.time_jobs(bench, shape)
-        limits.take_readings(bench, shape)
-    if scale != 1:
-        print(f"Inputs are {scale:g} of their stated size; the targets are for the full size.\n")
-    print(report(bench, compute.TARGETS + storage.TARGETS))
-    sys.exit(bool(bench.failures))
+    if options.inside:
+        return take_steps(GROUPS[options.inside], options)
+    results = Results(options.results)
+    results.runs[options.run] = machine.describe(options)
+    results.save()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="bench-data-") as data, contextlib.suppress(KeyboardInterrupt):
+        options.data = options.data or data
+        for group in GROUPS.values():
+            supervise(group, options)
+    results = Results(options.results)
+    print(report(results))
+    print(f"\nThe figures are in {options.results}.", file=sys.stderr)
+    failed = any(outcome.trouble and not outcome.is_missing for outcome in results.outcomes.values())
+    return int(failed or bool(results.disagreements()))
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="a few workloads, small, once each")
-    parser.add_argument("--only", metavar="REGEX", help="the workloads to run")
-    parser.add_argument("--systems", metavar="REGEX", default="", help="the peers and interfaces to run")
-    parser.add_argument("--repeats", type=int, help="tries, of which the median counts (default: 3)")
-    parser.add_argument("--scale", type=float, help="multiplies the size of every input")
-    parser.add_argument("--masters", type=int, choices=[1, 3], default=1)
-    parser.add_argument("--peers", type=Path, default=Path(".venv-peers"), help="the peers' environment")
-    parser.add_argument("--data", type=Path, help="a folder that keeps the generated input between runs")
-    return parser.parse_args()
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
+    add = parser.add_argument
+    add("--quick", action="store_true", help="a few workloads, small, once each")
+    add("--groups", type=re.compile, metavar="REGEX", default="", help=f"of {', '.join(GROUPS)}")
+    add("--only", type=re.compile, metavar="REGEX", default="", help="the workloads to run")
+    add("--systems", type=re.compile, metavar="REGEX", default="", help="the peers and interfaces to run")
+    add("--repeats", type=int, default=3, help="tries, of which the median counts (default: 3)")
+    add("--scale", type=float, default=1, help="multiplies the size of every input")
+    add("--peers", type=_absolute, default=".venv-peers", help="the peers' environment")
+    add("--data", type=_absolute, help="a folder that keeps the generated input between runs")
+    add("--results", type=_absolute, help="the JSON file (default: dist/bench-SCALE.json)")
+    add("--inside", help=argparse.SUPPRESS)
+    add("--scratch", type=Path, help=argparse.SUPPRESS)
+    add("--run", default=f"{datetime.datetime.now():%Y-%m-%d %H:%M:%S}", help=argparse.SUPPRESS)
+    if parser.parse_args().quick:
+        parser.set_defaults(**QUICK)
+    options = parser.parse_args()
+    options.results = options.results or _absolute(f"dist/bench-{options.scale:g}.json")
+    return options
 
 
-main()
+def _absolute(name):
+    return Path(name).absolute()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

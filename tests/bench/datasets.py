@@ -30,12 +30,22 @@ class Datasets:
         folder = self._folder / name.replace(":", "-")
         if not folder.exists():
             kind, _, mebibytes = name.partition(":")
-            folder.mkdir(parents=True)
-            _MAKERS[kind](folder, np.random.default_rng(2004), int(float(mebibytes or 0) * MIB * self._scale))
+            # A run that is cut short must not leave half a dataset for the next.
+            draft = folder.with_name(f"{folder.name}.draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(parents=True)
+            _MAKERS[kind](draft, np.random.default_rng(2004), int(float(mebibytes or 0) * MIB * self._scale))
+            draft.rename(folder)
         return folder
 
-    def discard(self, name):
-        shutil.rmtree(self[name])
+
+def record_blocks(length_bytes):
+    """Records like those of `records`, too many to keep. For speed, only their first ten bytes are new."""
+    rng = np.random.default_rng(2004)
+    block = _random_records(rng, _ROWS_A_BLOCK)
+    for left in range(length_bytes // 100, 0, -_ROWS_A_BLOCK):
+        block[:, :10] = _random_letters(rng, (_ROWS_A_BLOCK, 10))
+        yield block[:left].tobytes()
 
 
 def _write(path, length_bytes, next_lines):
@@ -80,13 +90,21 @@ def _ratings(folder, rng, length_bytes):
     _write(folder / "data.csv", length_bytes, next_lines)
 
 
-def _records(folder, rng, length_bytes):
+def _random_letters(rng, shape):
     alphabet = np.frombuffer((string.ascii_letters + string.digits).encode(), np.uint8)
+    return alphabet[rng.integers(len(alphabet), size=shape, dtype=np.uint8)]
+
+
+def _random_records(rng, rows):
+    block = _random_letters(rng, (rows, 100))
+    block[:, -1] = ord("\n")
+    return block
+
+
+def _records(folder, rng, length_bytes):
     with (folder / "data.txt").open("wb") as file:
         while rows := min((length_bytes - file.tell()) // 100, _ROWS_A_BLOCK):
-            block = alphabet[rng.integers(len(alphabet), size=(rows, 100), dtype=np.uint8)]
-            block[:, -1] = ord("\n")
-            file.write(block)
+            file.write(_random_records(rng, rows))
 
 
 def _sorted_records(folder, rng, length_bytes):
@@ -108,6 +126,15 @@ def _small_files(folder, rng, length_bytes):
         for index, lines in enumerate(iter(lambda: whole.readlines(4096), [])):
             (folder / f"{index:06}.txt").write_bytes(b"".join(lines))
     (folder / "data.txt").unlink()
+
+
+def _deep_tree(folder, rng, length_bytes):
+    """Eight branches, with files at every depth down to 32."""
+    _small_files(folder, rng, length_bytes)
+    for index, file in enumerate(sorted(folder.iterdir())):
+        parent = folder.joinpath(f"branch-{index // 32 % 8}", *["deeper"] * (index % 32))
+        parent.mkdir(parents=True, exist_ok=True)
+        file.rename(parent / file.name)
 
 
 def _parquet_ratings(folder, rng, length_bytes):
@@ -137,6 +164,7 @@ _MAKERS = {
     "long-lines": _words(per_line=100_000),
     "gzip-words": _gzip_words,
     "small-files": _small_files,
+    "deep-tree": _deep_tree,
     "ratings": _ratings,
     "parquet-ratings": _parquet_ratings,
     "ratings-and-titles": _ratings_and_titles,

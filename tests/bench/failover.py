@@ -13,7 +13,7 @@ import warnings
 
 from cluster.testing import cluster_under_test
 from dfs.client import Client, ReducedDurability
-from tests.chaos.campaign.__main__ import working
+from tests.chaos.campaign.crowd import working
 from tests.waiting import wait_until
 
 TARGET_S = 5.0

@@ -1,17 +1,21 @@
-"""Timing one thing several times, with its peak memory, and judging figures against targets."""
+"""Timing one thing several times, with its peak memory, in a process that ends itself if it hangs."""
 
-import collections
 import contextlib
-import statistics
+import faulthandler
+import os
 import sys
 import threading
 import time
-import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import psutil
 
-_SAMPLE_EVERY_S = 0.25
+from dfs.units import MIB
+from tests.bench.results import Reading
+
+_LIST_PROCESSES_EVERY_S = 0.5
+_LEAST_TIMED_S = 1.0
 
 
 class Missing(Exception):
@@ -19,96 +23,112 @@ class Missing(Exception):
 
 
 @dataclass(frozen=True)
-class Figure:
-    seconds: float
-    peak_bytes: int
+class Step:
+    workload: str
+    system: str
+    take: Callable
+    """Is given the `Bench` and the group's session."""
+    limit_s: float = 90
+    """For each try, and for the work before and after the tries."""
 
 
 @dataclass(frozen=True)
-class Target:
-    """`ours` must be at least `speedup` times as fast as the fastest of `peers`; None only compares."""
+class Group:
+    """Steps that share one running cluster or peer."""
 
-    workload: str
-    ours: str
-    peers: tuple[str, ...]
-    speedup: float | None
+    name: str
+    session: Callable
+    """Is given the `Bench`, and returns a context manager."""
+    steps: list[Step]
+    expected_s: float
+    """At full size on two cores. It sets how long a troubled group may go on."""
 
 
 class Bench:
-    def __init__(self, scratch, datasets, *, repeats, scale, wanted, peers_python):
-        self.scratch = scratch
-        self.datasets = datasets
-        self.repeats = repeats
-        self.scale = scale
-        self.wanted = wanted
-        self.peers_python = peers_python
-        self.figures = {}
-        self.readings = []
-        self.missing = []
-        self.failures = []
-        self._results = {}
+    """What a step measures with. Its findings go into `outcome`."""
 
-    def time(self, workload, system, act, *, before=None, writes_bytes=0):
-        """Record the median time of `act()`. `before()` runs untimed ahead of each try."""
-        if not self.wanted(workload, system):
-            return False
-        times, peak_bytes = [], 0
-        for _ in range(self.repeats):
+    def __init__(self, options, datasets, results, isolated):
+        self.scratch = options.scratch
+        self.repeats = options.repeats
+        self.scale = options.scale
+        self.peers_python = options.peers / "bin/python"
+        self.datasets = datasets
+        self.results = results
+        self.isolated = isolated
+        self.outcome = None
+        self._limit_s = None
+
+    def allow(self, limit_s=None):
+        """If this is not called again in time, print every thread's stack and exit. None: as before."""
+        self._limit_s = limit_s or self._limit_s
+        faulthandler.dump_traceback_later(self._limit_s * max(self.scale, 1), exit=True)
+
+    def time(self, act, *, before=None, writes_bytes=0, enough=None):
+        """Time `act()`, until `enough(tries_s)` at the latest. `before()` runs untimed ahead of each try."""
+        tries_s = self.outcome.tries_s
+        while self._wants_more(tries_s) and not (tries_s and enough and enough(tries_s)):
+            self.allow()
             if before:
                 before()
             self._touch_memory(writes_bytes)
-            with _MemoryWatch() as memory:
-                started = time.perf_counter()
-                act()
-                times.append(time.perf_counter() - started)
-            peak_bytes = max(peak_bytes, memory.peak_bytes)
-        self.figures[workload, system] = Figure(statistics.median(times), peak_bytes)
-        print(f"{workload}, {system}: {' '.join(f'{t:.3f}' for t in times)} s", file=sys.stderr, flush=True)
-        return True
+            with MemoryWatch([os.getpid()]) as memory:
+                tries_s.append(seconds_of(act))
+            self.outcome.peak_bytes = max(self.outcome.peak_bytes, memory.total_bytes)
+        self.allow()
+        return self.outcome.seconds
 
-    def read(self, what, value, unit, *, at_least=None, at_most=None):
-        """Record a figure that is judged on its own, not against a peer."""
-        goal = ["", ""]
-        if at_least is not None:
-            goal = [f"≥ {at_least:,g}", _verdict(value >= at_least)]
-        if at_most is not None:
-            goal = [f"≤ {at_most:,g}", _verdict(value <= at_most)]
-        shown = f"{value:,.0f}" if value >= 100 else f"{value:.2g}"
-        self.readings.append([what, f"{shown} {unit}", *goal])
-        print(*self.readings[-1], file=sys.stderr, flush=True)
+    def read(self, *reading, **goal):
+        self.outcome.readings.append(Reading(*reading, **goal))
 
-    def check(self, workload, system, digest):
-        first, expected = self._results.setdefault(workload, (system, digest))
-        if digest != expected:
-            self.failures.append(f"{workload}: {system} and {first} give different results")
-
-    @contextlib.contextmanager
-    def unless_missing(self, peer):
-        try:
-            yield
-        except Missing as missing:
-            self.missing.append(f"{peer} is missing: {missing}")
-        except Exception:
-            # Half an hour of figures should not go with one peer.
-            traceback.print_exc()
-            self.failures.append(f"{peer} failed; the cause is on stderr")
+    def _wants_more(self, tries_s):
+        """What is over in a moment is the noisiest and the cheapest to repeat. The count stays odd."""
+        if len(tries_s) < self.repeats:
+            return True
+        is_brief = sum(tries_s) < _LEAST_TIMED_S and len(tries_s) < 5 * self.repeats
+        return self.repeats > 1 and (is_brief or len(tries_s) % 2 == 0)
 
     def _touch_memory(self, length_bytes):
         # On a VM the first touch of free memory is several times slower than reuse.
         if length_bytes:
+            block = bytes(MIB)
             with (self.scratch / "ballast").open("wb") as ballast:
-                for _ in range(length_bytes >> 20):
-                    ballast.write(bytes(1 << 20))
+                for _ in range(length_bytes // MIB):
+                    ballast.write(block)
             (self.scratch / "ballast").unlink()
 
 
-class _MemoryWatch:
-    """Resident memory summed over this process's descendants, less what they map from files."""
+def once(_tries_s):
+    """For `enough`."""
+    return True
 
-    def __enter__(self):
-        self.peak_bytes = 0
+
+def seconds_of(act):
+    started = time.perf_counter()
+    act()
+    return time.perf_counter() - started
+
+
+def private_bytes(process):
+    """Resident memory, less what is mapped from files."""
+    try:
+        memory = process.memory_info()
+    except psutil.NoSuchProcess:
+        return 0
+    return memory.rss - memory.shared
+
+
+class MemoryWatch:
+    """The peak private memory of the descendants of some processes: in total, and of the biggest."""
+
+    def __init__(self, ancestor_pids, every_s=_LIST_PROCESSES_EVERY_S):
+        self.total_bytes = self.biggest_bytes = 0
+        self._ancestors = list(map(psutil.Process, ancestor_pids))
+        self._every_s = every_s
+        self._processes, self._listed_s = [], 0
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._watch)
+
+    def __enter__(self):
         self._thread.start()
         return self
 
@@ -118,50 +138,18 @@ class _MemoryWatch:
         self._sample()
 
     def _watch(self):
-        while not self._done.wait(_SAMPLE_EVERY_S):
+        while not self._done.wait(self._every_s):
             self._sample()
 
     def _sample(self):
-        total = 0
-        for process in psutil.Process().children(recursive=True):
+        if time.monotonic() - self._listed_s >= _LIST_PROCESSES_EVERY_S:
+            self._listed_s = time.monotonic()
             with contextlib.suppress(psutil.NoSuchProcess):
-                memory = process.memory_info()
-                total += memory.rss - memory.shared
-        self.peak_bytes = max(self.peak_bytes, total)
+                self._processes = [one for top in self._ancestors for one in top.children(recursive=True)]
+        sizes = list(map(private_bytes, self._processes))
+        self.total_bytes = max(self.total_bytes, sum(sizes))
+        self.biggest_bytes = max([self.biggest_bytes, *sizes])
 
 
-def report(bench, targets):
-    """Markdown: each ratio beside its target, the figures that stand alone, then every time taken."""
-    ratios = filter(None, (_ratio_row(bench, target) for target in targets))
-    times = collections.defaultdict(list)
-    for (workload, system), figure in bench.figures.items():
-        times[workload].append(f"{system} {figure.seconds:.3g} ({figure.peak_bytes >> 20})")
-    tables = [
-        _table(["Workload", "Rackwise", "s", "Against", "s", "Speed-up", "Target", ""], ratios),
-        _table(["Figure", "", "Target", ""], bench.readings),
-        _table(["Workload", "Seconds (peak MiB)"], ([name, ", ".join(all_)] for name, all_ in times.items())),
-    ]
-    return "\n\n".join(filter(None, [*tables, *bench.missing, *bench.failures]))
-
-
-def _ratio_row(bench, target):
-    ours = bench.figures.get((target.workload, target.ours))
-    peers = {
-        peer: one.seconds for peer in target.peers if (one := bench.figures.get((target.workload, peer)))
-    }
-    if not ours or not peers:
-        return None
-    peer = min(peers, key=peers.get)
-    speedup = peers[peer] / ours.seconds
-    goal = [f"{target.speedup:.2g}×", _verdict(speedup >= target.speedup)] if target.speedup else ["", ""]
-    times = [f"{ours.seconds:.3g}", peer, f"{peers[peer]:.3g}"]
-    return [target.workload, target.ours, *times, f"{speedup:.2f}×", *goal]
-
-
-def _verdict(met):
-    return "met" if met else "**missed**"
-
-
-def _table(header, rows):
-    rows = list(rows)
-    return rows and "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+def say(*words):
+    print(time.strftime("%H:%M:%S"), *words, file=sys.stderr, flush=True)

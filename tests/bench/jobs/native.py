@@ -142,3 +142,14 @@ class PageRank(mapred.Job):
 
     def report(self, page, values):
         yield page, self.gather(values)[1]
+
+
+class OneKey(mapred.Job):
+    """Every number of each line's range, under one key and with no combiner."""
+
+    def mapper(self, _, line):
+        for number in range(*map(int, line.split())):
+            yield "all", number
+
+    def reducer(self, key, numbers):
+        yield key, sum(numbers)

@@ -2,6 +2,7 @@
 
 import contextlib
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -14,6 +15,7 @@ _SCRIPTS = {
     "Spark DataFrame": ("pyspark", "on_spark.py", "frame"),
     "Dask": ("distributed", "on_dask.py"),
     "DuckDB": ("duckdb", "on_duckdb.py"),
+    "Polars": ("polars", "on_polars.py"),
 }
 
 
@@ -56,7 +58,9 @@ def running(command, scratch):
 
         def run(*request):
             print(*request, sep="\t", file=peer.stdin, flush=True)
-            assert peer.stdout.readline() == "done\n", log_path.read_text()[-3000:]
+            if peer.stdout.readline() != "done\n":
+                print(log := log_path.read_text(errors="replace")[-3000:], file=sys.stderr)
+                raise RuntimeError(f"the peer stopped: {log[-200:]}")
 
         try:
             yield run

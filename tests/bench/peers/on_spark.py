@@ -15,6 +15,8 @@ spark = (
     SparkSession.builder.master(f"local[{CORES}]")
     .config("spark.driver.memory", "6g")
     .config("spark.sql.shuffle.partitions", 2 * CORES)
+    # On one machine, a job for every wide folder only slows the listing.
+    .config("spark.sql.sources.parallelPartitionDiscovery.threshold", 10**6)
     .config("spark.ui.enabled", False)
     .config("spark.ui.showConsoleProgress", False)
     .getOrCreate()
@@ -48,6 +50,12 @@ def mean(values):
 
 def wordcount(source, output):
     count(lines(source).flatMap(str.split), output)
+
+
+def wordcount_of_tree(source, output):
+    """textFile would make a task of every file, and enters no folders."""
+    rows = spark.read.text(source, recursiveFileLookup=True).rdd
+    count(rows.flatMap(lambda row: row[0].split()), output)
 
 
 def ratings(source, output):
@@ -105,6 +113,7 @@ def frame_ratings(source, output):
 
 RDD = {
     "wordcount": wordcount,
+    "wordcount_of_tree": wordcount_of_tree,
     "ratings": ratings,
     "mean": lambda source, output: grouped(fields(source).map(lambda f: (f[1], float(f[2]))), mean, output),
     "tuple_keys": lambda source, output: count(fields(source).map(lambda f: (int(f[1]), f[2])), output),

@@ -1,28 +1,33 @@
 """SeaweedFS and MooseFS, each with three replicas, behind the few calls that the benchmarks time."""
 
 import contextlib
+import functools
 import http.client
 import os
+import re
 import shutil
 import subprocess
 import threading
-import urllib.request
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.bench.measuring import Missing
 from tests.waiting import wait_until
 
 READ_BYTES = 4 << 20
+_IDLE_S = 2
 
 
 class Daemons(contextlib.ExitStack):
-    def __init__(self, folder, *programs):
+    def __init__(self, bench, *programs):
         super().__init__()
+        if not bench.isolated:
+            raise Missing("its ports are fixed, so it needs a network namespace")
         for program in programs:
             if not shutil.which(program):
                 raise Missing(f"`{program}` is not on the PATH")
-        self.folder = folder
-        folder.mkdir()
-        self.callback(shutil.rmtree, folder)
+        self.folder = bench.scratch / "store"
+        self.folder.mkdir()
 
     def spawn(self, *command):
         with (self.folder / "log").open("ab") as log:
@@ -36,10 +41,55 @@ class Daemons(contextlib.ExitStack):
         return self.folder / name
 
 
-class SeaweedFS(Daemons):
-    def __init__(self, folder):
-        super().__init__(folder, "weed")
+class HttpFiles:
+    """PUT and GET on a local port, over one lasting connection for each thread."""
+
+    def __init__(self, port):
+        self._port = port
         self._threads = threading.local()
+
+    def put(self, source, name):
+        with source.open("rb") as file:
+            self._request("PUT", name, headers={"Content-Length": source.stat().st_size})
+            self._connection().sock.sendfile(file)
+            self._response().read()
+
+    def blocks(self, name):
+        self._request("GET", name)
+        return blocks_of(self._response())
+
+    def call(self, method, name, body=None):
+        self._request(method, name, body)
+        return self._response().read()
+
+    def _request(self, *request, **more):
+        # Servers drop idle connections.
+        if time.monotonic() - getattr(self._threads, "used_s", 0) > _IDLE_S:
+            self._connection().close()
+        self._threads.used_s = time.monotonic()
+        self._connection().request(*request, **more)
+
+    def _response(self):
+        response = self._connection().getresponse()
+        assert response.status < 300, response.read()
+        return response
+
+    def _connection(self):
+        if not hasattr(self._threads, "connection"):
+            self._threads.connection = http.client.HTTPConnection("127.0.0.1", self._port)
+        return self._threads.connection
+
+
+class SeaweedFS(Daemons):
+    FILER_PORT = 8888
+
+    def __init__(self, bench):
+        super().__init__(bench, "weed")
+        self._filer = HttpFiles(self.FILER_PORT)
+        self.put, self.blocks = self._filer.put, self._filer.blocks
+        self.write = functools.partial(self._filer.call, "PUT")
+        self.read = functools.partial(self._filer.call, "GET")
+        self.remove = functools.partial(self._filer.call, "DELETE")
 
     def start(self):
         here, master = "-ip=127.0.0.1", "-master=127.0.0.1:9333"
@@ -51,26 +101,6 @@ class SeaweedFS(Daemons):
         self.spawn("weed", "filer", here, master, "-defaultReplicaPlacement=020")
         wait_until(self._takes_writes)
 
-    def put(self, source, name):
-        with source.open("rb") as file:
-            connection = self._connection()
-            connection.request("PUT", name, headers={"Content-Length": source.stat().st_size})
-            connection.sock.sendfile(file)
-            self._response().read()
-
-    def blocks(self, name):
-        self._connection().request("GET", name)
-        return blocks_of(self._response())
-
-    def write(self, name, data):
-        self._call("PUT", name, data)
-
-    def read(self, name):
-        return self._call("GET", name)
-
-    def remove(self, name):
-        self._call("DELETE", name)
-
     def make_folder(self, name):
         """The filer makes folders as it needs them."""
 
@@ -78,35 +108,23 @@ class SeaweedFS(Daemons):
         """The client has none."""
 
     def _takes_writes(self):
-        with contextlib.suppress(OSError):
-            urllib.request.urlopen(
-                urllib.request.Request("http://127.0.0.1:8888/x", bytes(4096), method="PUT")
-            )
-            return True
+        """Just after its start, the filer fails some of the writes that come at once."""
+        with contextlib.suppress(OSError, AssertionError), ThreadPoolExecutor(8) as pool:
+            return list(pool.map(self._write_anew, range(400)))
 
-    def _call(self, method, name, body=None):
-        self._connection().request(method, name, body)
-        return self._response().read()
-
-    def _response(self):
-        response = self._connection().getresponse()
-        assert response.status < 300, response.read()
-        return response
-
-    def _connection(self):
-        if not hasattr(self._threads, "connection"):
-            self._threads.connection = http.client.HTTPConnection("127.0.0.1", 8888)
-        return self._threads.connection
+    def _write_anew(self, number):
+        # A connection that has failed cannot be used again.
+        return HttpFiles(self.FILER_PORT).call("PUT", f"/warm/{number}", bytes(4096))
 
 
 class MooseFS(Daemons):
     # MooseFS refuses 127.x for its master. This address exists only on the benchmark's own loopback.
     ADDRESS = "192.0.2.1"
 
-    def __init__(self, folder, isolated):
-        if not isolated or os.geteuid():
-            raise Missing("it needs root, for FUSE and a network namespace")
-        super().__init__(folder, "mfsmaster", "mfschunkserver", "mfsmount")
+    def __init__(self, bench):
+        if not os.access("/dev/fuse", os.W_OK):
+            raise Missing("it needs /dev/fuse")
+        super().__init__(bench, "mfsmaster", "mfschunkserver", "mfsmount")
         self._mount = self.subfolder("mount")
         self._servers = []
 
@@ -125,13 +143,21 @@ class MooseFS(Daemons):
         }
         self.spawn("mfsmaster", "-f", "-c", self._configure(data, settings))
         for _ in range(3):
-            self.add_server()
+            self._start_server()
         self._mount_it()
         self.callback(subprocess.run, ["umount", "-l", self._mount])
         subprocess.run(["mfssetgoal", "-r", "3", self._mount], check=True, capture_output=True)
+        # What is removed would otherwise stay, and be repaired too.
+        subprocess.run(["mfssettrashtime", "-r", "0", self._mount], check=True, capture_output=True)
         wait_until(lambda: self.write("/x", b"x") and self.copies("/x") == {3})
 
     def add_server(self):
+        """Until the master knows its room. A repair that finds no room is put off for a minute or more."""
+        before_bytes = shutil.disk_usage(self._mount).total
+        self._start_server()
+        wait_until(lambda: shutil.disk_usage(self._mount).total > 1.2 * before_bytes)
+
+    def _start_server(self):
         data = self.subfolder(f"server{len(self._servers)}")
         (data / "disk").mkdir()
         (data / "disks").write_text(f"{data / 'disk'}\n")
@@ -146,9 +172,17 @@ class MooseFS(Daemons):
         wait_until(lambda: log.read_text().count("chunkserver register end") >= len(self._servers))
 
     def lose_a_server(self, name):
-        """Kill the oldest, and wait until the file has lost copies and got them back."""
+        """Kill the oldest of four, and wait until the newest has every chunk of the file.
+
+        The count of copies can fall and rise between two looks, so this goes by the chunks' files. One that is
+        still being copied has version 0 in its name.
+        """
+        report = subprocess.check_output(["mfsfileinfo", self._path(name)], text=True)
+        wanted = {f"chunk_{chunk}.mfs" for chunk in re.findall(r"\b[0-9A-F]{16}_[0-9A-F]{8}\b", report)}
+        assert wanted, report
+        disk = self.folder / f"server{len(self._servers) - 1}/disk"
         next(server for server in self._servers if server.poll() is None).kill()
-        wait_until(lambda: self.copies(name) != {3})
+        wait_until(lambda: wanted <= {file for _, _, files in os.walk(disk) for file in files})
         wait_until(lambda: self.copies(name) == {3})
 
     def copies(self, name):
@@ -182,8 +216,10 @@ class MooseFS(Daemons):
         self._mount_it()
 
     def _mount_it(self):
-        command = ["mfsmount", self._mount, "-H", self.ADDRESS]
-        wait_until(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, stderr=-2).returncode == 0)
+        """In the foreground, so that it is a child of ours and its memory counts."""
+        client = self.spawn("mfsmount", "-f", self._mount, "-H", self.ADDRESS)
+        wait_until(lambda: client.poll() is not None or self._mount.is_mount())
+        assert self._mount.is_mount(), (self.folder / "log").read_text()[-200:]
 
     def _path(self, name):
         return f"{self._mount}{name}"
