@@ -1,11 +1,12 @@
 """The head of an open chunk's chain, which puts the appends of many writers in one order.
 
-A batch gets its offset on arrival. One thread at a time takes all the batches that wait and commits them as a
-group, so they share the chain's fsyncs. The readable length moves once every replica has the group, and
-before any writer hears so. After the first refusal or failure the head takes nothing more from anyone: that
-is what keeps a writer's batches in order across chunks.
+A batch gets its offset on arrival. One thread at a time takes the batches that wait, up to 16 MiB, and commits
+them as a group, so they share the chain's fsyncs. The readable length moves once every replica has the group,
+and before any writer hears so. After the first refusal or failure the head takes nothing more from anyone:
+that is what keeps a writer's batches in order across chunks.
 """
 
+import itertools
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -88,8 +89,10 @@ class Head:
         return batch
 
     def _commit_waiting(self) -> None:
-        batches, entries, payloads = zip(*self._waiting, strict=True)
-        self._waiting, self._committing = [], True
+        ends = itertools.accumulate(len(payload) for _, _, payload in self._waiting)
+        count = sum(end <= log.MAX_BATCH_BYTES for end in ends)
+        batches, entries, payloads = zip(*self._waiting[:count], strict=True)
+        self._waiting, self._committing = self._waiting[count:], True
         failure: ChainBroken | None = ChainBroken("the head failed unexpectedly")
         self._changed.release()
         try:

@@ -15,6 +15,7 @@ from dfs.errors import Corrupt, Incompatible, RackwiseError
 LABEL_FILE = "disk.json"
 NODE_FILE = "node.json"
 _FORMAT = 1
+_LABEL_FIELDS = {"cluster_id": str, "filesystem_id": str, "node": str}
 
 
 class Identity:
@@ -31,7 +32,7 @@ class Identity:
         self._unlabelled: list[Path] = []
         self._known: set[str] = set()
         if self._node_file.exists():
-            document = read_document(self._node_file, _FORMAT)
+            document = read_document(self._node_file, _FORMAT, {**_LABEL_FIELDS, "disks": list[str]})
             self._claim(data_dir, document)
             self._known = set(document["disks"]) - {self._relative(disk) for disk in replaced}
         for disk in disks:
@@ -61,7 +62,7 @@ class Identity:
 
     def _examine(self, disk: Path) -> None:
         if (disk / LABEL_FILE).exists():
-            self._claim(disk, read_document(disk / LABEL_FILE, _FORMAT))
+            self._claim(disk, read_document(disk / LABEL_FILE, _FORMAT, _LABEL_FIELDS))
         elif self._relative(disk) in self._known:
             raise Corrupt(
                 f"{disk} is not the disk that was there before; mount that disk, or add a new one with "

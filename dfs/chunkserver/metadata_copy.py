@@ -4,8 +4,10 @@ import os
 import tempfile
 from pathlib import Path
 
+from dfs.chunks.stored import PIECE_BYTES
 from dfs.chunkserver.catalog import Catalog, all_disks_failed
 from dfs.documents import sync_folder
+from dfs.errors import InvalidRequest
 from dfs.net.bulk import Connection
 from dfs.proto.chunk_pb2 import Piece
 
@@ -28,6 +30,8 @@ def store_metadata_copy(catalog: Catalog, connection: Connection) -> int:
             piece = Piece()
             while not piece.last:
                 piece = connection.receive(Piece)
+                if connection.unread_bytes > PIECE_BYTES:
+                    raise InvalidRequest("a piece of the metadata holds at most 1 MiB")
                 file.write(connection.read_payload())
             file.flush()
             os.fsync(descriptor)

@@ -47,11 +47,9 @@ class Service:
     def _answer(self, kind: str | None, request: Request, connection: Connection) -> Message:
         match kind:
             case "append":
-                if connection.unread_bytes > MAX_BATCH_BYTES:
-                    raise InvalidRequest("a batch of records holds at most 16 MiB")
-                return self._writes.append(request, memoryview(connection.read_payload()))
+                return self._writes.append(request, _records(connection))
             case "extend":
-                return self._writes.extend(request, memoryview(connection.read_payload()))
+                return self._writes.extend(request, _records(connection))
             case "store_metadata":
                 return Length(readable_bytes=store_metadata_copy(self._catalog, connection))
             case "open":
@@ -98,3 +96,9 @@ class Service:
             entries = replica.intact_entries(replica.length)
         offset = log.find_batch(entries, wanted.writer, wanted.sequence)
         return BatchPlace(offset=offset if offset is not None and offset < wanted.sealed_bytes else None)
+
+
+def _records(connection: Connection) -> memoryview:
+    if connection.unread_bytes > MAX_BATCH_BYTES:
+        raise InvalidRequest("a batch of records holds at most 16 MiB")
+    return memoryview(connection.read_payload())

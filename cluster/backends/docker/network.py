@@ -64,7 +64,7 @@ class Partitions:
 
     @property
     def sides(self) -> dict[str, int]:
-        return dict(read_document(self._file, _FORMAT)["sides"]) if self.ever_used else {}
+        return dict(read_document(self._file, _FORMAT, {"sides": dict})["sides"]) if self.ever_used else {}
 
     def separate(self, names: Sequence[str]) -> None:
         sides = self.sides

@@ -100,6 +100,17 @@ def test_writers_that_wait_together_share_one_fsync(chain):
     assert len(synced) == 4
 
 
+def test_batches_that_wait_together_never_exceed_what_the_next_member_takes(chain):
+    open_chunk(chain[:2])
+    chunk_head = chain[0].server._writes._heads[CHUNK]
+    with ThreadPoolExecutor() as threads, Stall() as chain[1].disk.fault:
+        appends = [threads.submit(chain[0].append, b"0", 1, writer=10)]
+        chain[1].disk.fault.reached.wait()
+        appends += [threads.submit(chain[0].append, bytes(9 * MIB), 1, writer=n) for n in (1, 2)]
+        wait_until(lambda: len(chunk_head._waiting) == 2)
+    assert sorted(append.result().offset for append in appends) == [0, 1, 1 + 9 * MIB]
+
+
 def test_a_repeated_batch_gets_its_first_offset_and_a_stray_one_is_refused(chain):
     open_chunk(chain)
     chain[0].append(b"one", 1)

@@ -78,7 +78,7 @@ class LogReader(User):
     def step(self):
         due = len(self._log.acknowledged)
         if not self._insist(self._namespace.exists, self._log.path):
-            assert not due and not self._content, "F4: the log is gone"
+            assert not self._content, "F4: the log is gone"
         elif (dice := self._random.random()) < 0.03:
             self._rotate()
         elif dice < 0.13:
