@@ -1,7 +1,7 @@
 """Columns of pickles, in which numbers are written and read all at once.
 
 Jobs often mix numbers with other values, as PageRank sends shares of rank beside lists of links. A number's
-pickle can have a fixed layout, which numpy fills ten times as fast as `pickle` is called. Each cell is still an
+pickle can have a fixed layout, which numpy fills far faster than `pickle` is called. Each cell is still an
 ordinary pickle.
 """
 

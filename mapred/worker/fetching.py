@@ -4,6 +4,8 @@ import os
 from collections import defaultdict
 from functools import cached_property
 
+import pyarrow as pa
+
 from dfs.errors import Corrupt
 from dfs.net.bulk import ConnectionPool
 from dfs.proto.wire_pb2 import Empty
@@ -25,16 +27,16 @@ class RunFetcher:
         self._spec = spec
         self._ahead: dict[str, bytearray] = {}
 
-    def read(self, run: Run, offset: int, length_bytes: int) -> bytearray:
+    def read(self, run: Run, offset: int, length_bytes: int) -> bytearray | memoryview:
         is_local = run.node == self._node.name
         if not is_local and length_bytes == run.size_bytes <= SMALL_RUN_BYTES:
             if run.name not in self._ahead:
                 self._fetch_ahead(run)
             return self._ahead.pop(run.name)
-        buffer = bytearray(length_bytes)
+        buffer = memoryview(pa.allocate_buffer(length_bytes)).cast("B")  # Not zeroed, unlike a bytearray.
         read = self._read_local if is_local else self._read_remote
         for start in range(0, length_bytes, _FETCH_BYTES):
-            read(run, offset + start, memoryview(buffer)[start : start + _FETCH_BYTES])
+            read(run, offset + start, buffer[start : start + _FETCH_BYTES])
         return buffer
 
     @cached_property
