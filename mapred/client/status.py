@@ -28,7 +28,7 @@ class JobStatus:
     name: str
     user: str
     state: str
-    """running, succeeded, failed or killed."""
+    """running, succeeded, failed or killed; in a list, unknown if its history cannot be read."""
     phase: str
     """While it runs: starting, map, reduce, rewrite (of Parquet parts) or publishing."""
     submitted_ms: int

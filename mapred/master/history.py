@@ -2,9 +2,12 @@
 
 import struct
 import threading
+from typing import TypeVar
+
+from google.protobuf.message import DecodeError
 
 from dfs import paths
-from dfs.errors import Incompatible
+from dfs.errors import Corrupt, Incompatible
 from dfs.proto.master_pb2 import Mutation, Remove
 from mapred.layout import HISTORY
 from mapred.master.storage import Storage
@@ -14,6 +17,8 @@ FORMAT_VERSION = 1
 KEPT_JOBS = 200
 # The format version and the length of the status.
 _HEADER = struct.Struct("<BI")
+
+Part = TypeVar("Part", pb.JobStatus, pb.AttemptPage)
 
 
 class History:
@@ -55,25 +60,31 @@ class History:
     def status(self, job_id: str) -> pb.JobStatus:
         if status := self._statuses.get(job_id):
             return status
-        status = pb.JobStatus.FromString(self._read(job_id, with_attempts=False))
+        status = self._read(job_id, pb.JobStatus)
         with self._lock:
             if job_id in self._statuses:
                 self._statuses[job_id] = status
         return status
 
     def attempts(self, job_id: str) -> pb.AttemptPage:
-        return pb.AttemptPage.FromString(self._read(job_id, with_attempts=True))
+        return self._read(job_id, pb.AttemptPage)
 
-    def _read(self, job_id: str, with_attempts: bool) -> bytes:
+    def _read(self, job_id: str, kind: type[Part]) -> Part:
         reader = self._storage.client.open(_path(job_id))
-        version, status_bytes = _HEADER.unpack(reader.read(0, _HEADER.size))
+        damaged = Corrupt(f"the history of {job_id}, {_path(job_id)}, is damaged")
+        version, status_bytes = _HEADER.unpack(reader.read(0, _HEADER.size).ljust(_HEADER.size, b"\0"))
         if version > FORMAT_VERSION:
             raise Incompatible(
                 f"the history of {job_id} has format {version}, and this master knows only {FORMAT_VERSION}"
             )
-        if with_attempts:
-            return reader.read(_HEADER.size + status_bytes)
-        return reader.read(_HEADER.size, status_bytes)
+        if not version or _HEADER.size + status_bytes > reader.length:
+            raise damaged
+        try:
+            if kind is pb.JobStatus:
+                return kind.FromString(reader.read(_HEADER.size, status_bytes))
+            return kind.FromString(reader.read(_HEADER.size + status_bytes))
+        except DecodeError:
+            raise damaged from None
 
 
 def _path(job_id: str) -> str:

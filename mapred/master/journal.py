@@ -13,8 +13,10 @@ import struct
 import threading
 from collections.abc import Iterator
 
+from google.protobuf.message import DecodeError
+
 from dfs.client import Appender
-from dfs.errors import Incompatible, RackwiseError
+from dfs.errors import Corrupt, Incompatible, RackwiseError
 from dfs.units import MIB
 from mapred.master.storage import Storage
 from mapred.proto.jobs_pb2 import JournalEntry
@@ -42,8 +44,11 @@ def decode(data: bytes) -> list[bytes]:
             raise Incompatible(
                 f"the job's journal has format {data[position]}, and this master knows only {FORMAT_VERSION}"
             )
-        _, number, entry_bytes, offset, length = _FRAGMENT.unpack_from(data, position)
+        header = data[position : position + _FRAGMENT.size].ljust(_FRAGMENT.size, b"\0")
+        version, number, entry_bytes, offset, length = _FRAGMENT.unpack(header)
         position += _FRAGMENT.size + length
+        if not version or position > len(data) or offset + length > entry_bytes:
+            raise Corrupt("the job's journal is damaged: a fragment is cut short, or is not one")
         if number == len(entries) and offset in (0, len(entry)):
             entry[offset:] = data[position - length : position]
             if len(entry) == entry_bytes:
@@ -67,7 +72,10 @@ class Journal:
         self._storage.seal(self._path)
         entries = decode(self._storage.client.open(self._path).read())
         self._written = len(entries)
-        return [JournalEntry.FromString(entry) for entry in entries]
+        try:
+            return [JournalEntry.FromString(entry) for entry in entries]
+        except DecodeError:
+            raise Corrupt(f"the job's journal, {self._path}, holds something that is no entry") from None
 
     def add(self, entry: JournalEntry) -> None:
         with self._changed:

@@ -1,11 +1,11 @@
 """A job master for as long as it holds one grant of the lease. The next grant starts afresh from storage."""
 
-import contextlib
 import threading
 from collections.abc import Callable
 
 from dfs import paths
-from dfs.errors import Fenced, InvalidRequest, NotLeader, RackwiseError
+from dfs.commandline import describe
+from dfs.errors import Corrupt, Fenced, Incompatible, InvalidRequest, NotLeader, RackwiseError
 from dfs.proto.master_pb2 import Mutation, ReleaseHold
 from mapred.layout import JobFolder, is_job_id
 from mapred.limits import refuse_oversized
@@ -72,10 +72,13 @@ class Leader:
             ids = dict.fromkeys([*self._history.ids(), *self.dispatcher.jobs])
         listed = pb.JobList()
         for job_id in ids:
-            # Pushed out of the history just now.
-            with contextlib.suppress(InvalidRequest, FileNotFoundError):
+            try:
                 listed.jobs.append(self.watch(pb.WatchRequest(id=job_id)))
                 listed.jobs[-1].ClearField("counters")
+            except (InvalidRequest, FileNotFoundError):
+                continue  # Pushed out of the history just now.
+            except (Corrupt, Incompatible, OSError) as error:
+                listed.jobs.add(id=job_id, state="unknown", error=describe(error))
         listed.jobs.sort(key=lambda status: status.submitted_ms)
         return listed
 

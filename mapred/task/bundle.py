@@ -10,6 +10,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from dfs.errors import InvalidRequest, path_error
 from dfs.units import GIB, format_size
@@ -100,12 +101,12 @@ class Bundle:
             )
 
 
-def enter_bundle(bundle: Path, plan: JobPlan) -> None:
+def enter_bundle(bundle: Path | BinaryIO, plan: JobPlan) -> None:
     """Unpacks into the working folder, runs the setup commands, and makes the shipped modules importable."""
     os.environ.update(plan.environment)
     with zipfile.ZipFile(bundle) as archive:
         _unzip(archive, Path.cwd())
-    for packed in sorted(Path(_ARCHIVES).glob("*")):
+    for packed in sorted(Path(_ARCHIVES).iterdir()) if os.path.isdir(_ARCHIVES) else ():
         if zipfile.is_zipfile(packed):
             with zipfile.ZipFile(packed) as archive:
                 _unzip(archive, Path(packed.name))

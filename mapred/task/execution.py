@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from mapred.formats import BadInput
 from mapred.proto.task_pb2 import MAP, JobPlan, TaskResult, TaskSpec
@@ -23,7 +24,7 @@ Keeper = Callable[[Step, Pairs], None]
 class Executor:
     """The tasks of one job, in a process of their own whose working folder takes the job's bundle."""
 
-    def __init__(self, plan: JobPlan, bundle: Path) -> None:
+    def __init__(self, plan: JobPlan, bundle: Path | BinaryIO) -> None:
         self._plan = plan
         self._bundle = bundle
         self._program: Program | None = None

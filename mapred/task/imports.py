@@ -1,6 +1,7 @@
 """Finds the modules that a script imports from beside it, by reading and never running them."""
 
 import ast
+import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -20,8 +21,13 @@ def imported_modules(tree: ast.AST) -> list[str]:
 
 
 def imports_of(script: Path) -> list[str]:
+    return list(_imports_in(script.read_bytes()))
+
+
+@functools.lru_cache(maxsize=32)  # a loop submits the same job again and again
+def _imports_in(source: bytes) -> list[str]:
     try:
-        return imported_modules(ast.parse(script.read_bytes()))
+        return imported_modules(ast.parse(source))
     except (SyntaxError, ValueError):
         return []  # it may never be imported; if it is, Python says what is wrong with it
 

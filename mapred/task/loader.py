@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from dfs.errors import Incompatible, InvalidRequest
 from dfs.units import MIB, format_size, parse_size
@@ -89,7 +89,7 @@ def prepare(request: JobRequest) -> Submission:
     return Submission(plan, bundle.pack())
 
 
-def load(plan: JobPlan, bundle: Path) -> "Program":
+def load(plan: JobPlan, bundle: Path | BinaryIO) -> "Program":
     """Unpacks the bundle into the working folder, runs the setup commands and imports the job."""
     if plan.format_version > FORMAT_VERSION:
         raise Incompatible(

@@ -95,28 +95,39 @@ class TaskProcess:
 class ForkServer:
     """Keeps one process forked ahead of need, and starts the server again if it dies."""
 
-    _spare: TaskProcess
-
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self._spare: TaskProcess | None = None
+        self._stopped = False
         self._start()
+        self.keep_spare()
 
     def take_process(self) -> TaskProcess:
         with self._lock:
-            if self._server.poll() is not None:
-                self._spare.close()
-                self._requests.close()
-                self._start()
-            elif self._spare.has_ended():
-                self._spare.close()
-                self._spare = TaskProcess(self._requests)
-            process, self._spare = self._spare, TaskProcess(self._requests)
-            return process
+            spare, self._spare = self._spare, None
+            if spare and (spare.has_ended() or self._server.poll() is not None):
+                spare.close()
+                spare = None
+            return spare or self._fork()
+
+    def keep_spare(self) -> None:
+        """For when a process has ended. At its start, a fork would take the processor from its first task."""
+        with self._lock, contextlib.suppress(OSError):  # The next task will meet the error, and report it.
+            if not (self._spare or self._stopped):
+                self._spare = self._fork()
 
     def stop(self) -> None:
         """Returns once every task process is gone."""
-        self._requests.shutdown(socket.SHUT_RDWR)
+        with self._lock:
+            self._stopped = True
+            self._requests.shutdown(socket.SHUT_RDWR)
         self._server.wait()
+
+    def _fork(self) -> TaskProcess:
+        if self._server.poll() is not None:
+            self._requests.close()
+            self._start()
+        return TaskProcess(self._requests)
 
     def _start(self) -> None:
         self._requests, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -130,7 +141,6 @@ class ForkServer:
                 # It has to outlive a signal to the worker's whole group, to clean up.
                 start_new_session=True,
             )
-        self._spare = TaskProcess(self._requests)
 
 
 def _is_readable(descriptor: int, timeout_s: float) -> bool:

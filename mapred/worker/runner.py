@@ -80,6 +80,7 @@ class Runner:
             tempfile.TemporaryDirectory(prefix="", dir=self._node.folder, ignore_cleanup_errors=True)
         )
         self._process = process = self._forks.take_process()
+        cleanup.callback(self._forks.keep_spare)
         cleanup.callback(process.close)
         _send(process, (self._node, folder, self.job.SerializeToString()))
         return process

@@ -19,12 +19,16 @@ from mapred.proto import jobs_pb2 as pb
 from mapred.proto.task_pb2 import TaskError, TaskResult
 from mapred.task import execution
 from mapred.worker.host import AttemptHost, Services
+from mapred.worker.rehearsal import rehearse
 from mapred.worker.vitals import Vitals
 
 
 def preload() -> None:
     codecs.lookup("cp437")  # for the names in the bundle
+    codecs.lookup("idna")  # for addresses
+    compile("", "", "exec")  # makes the types of the syntax tree
     execution.preload()
+    rehearse()
     assert "grpc" not in sys.modules, "gRPC does not survive a fork"
 
 
@@ -35,6 +39,8 @@ def serve(channel_descriptor: int, log_descriptor: int, vitals_descriptor: int) 
     vitals = Vitals(vitals_descriptor)
     os.close(vitals_descriptor)
     with contextlib.suppress(EOFError, ConnectionError):
+        if not channel.poll():
+            rehearse()
         node, folder, opened = channel.recv()
         attempts = _Attempts(Services(node, vitals, Path(folder)), pb.OpenJob.FromString(opened))
         while True:
@@ -92,19 +98,20 @@ class _Attempts:
         (folder / "tmp").mkdir()
         os.chdir(folder / "work")
         tempfile.tempdir = os.environ["TMPDIR"] = str(folder / "tmp")
+        if self._job.bundle:
+            return execution.Executor(self._job.plan, io.BytesIO(self._job.bundle))
         bundle = Path(self._services.node.job_folder(self._job.id), "bundle")
-        _fetch_bundle(self._services.filesystem, self._job, bundle)
+        _fetch_bundle(self._services.filesystem, self._job.id, bundle)
         return execution.Executor(self._job.plan, bundle)
 
 
-def _fetch_bundle(filesystem: Client, job: pb.OpenJob, target: Path) -> None:
+def _fetch_bundle(filesystem: Client, job_id: str, target: Path) -> None:
     """The first of the job's processes on this node does it for all."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with open(target.with_suffix(".partial"), "ab") as partial:
         fcntl.flock(partial, fcntl.LOCK_EX)
         if not target.exists():
             partial.truncate(0)
-            blocks = [job.bundle] if job.bundle else filesystem.open(JobFolder(job.id).bundle).blocks()
-            partial.writelines(blocks)
+            partial.writelines(filesystem.open(JobFolder(job_id).bundle).blocks())
             partial.flush()
             os.rename(partial.name, target)
