@@ -6,7 +6,7 @@ PROTOC = $(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(1) --pyi_out
 # A cluster is some twenty Python processes; each would compile our source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint protos reference bench bench-quick bench-peers chaos
+.PHONY: demo test lint protos reference bench bench-quick bench-peers bench-publish chaos
 
 demo: .venv/installed
 	$(BIN)/python -m cluster.demo
@@ -43,7 +43,10 @@ bench-quick: .venv/installed-dev
 # The peers have an environment of their own: none is a dependency of Rackwise. mrjob needs Python 3.11.
 bench-peers:
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet pyspark 'dask[complete]' duckdb mrjob setuptools
+	.venv-peers/bin/pip install --quiet pyspark 'dask[complete]' duckdb mrjob polars setuptools
+
+bench-publish: .venv/installed-dev
+	$(BIN)/python -m tests.bench.publish
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .

@@ -12,7 +12,7 @@ from cluster.backends.process import ProcessBackend
 from cluster.identity import new_cluster_id, new_secret
 from cluster.layout import Layout
 from cluster.locks import locked
-from cluster.plan import MASTERS, STOP_ORDER, DaemonSpec, Kind, Member, Plan, select
+from cluster.plan import MASTERS, STOP_ORDER, DaemonSpec, Kind, Member, Plan, Role, select
 from cluster.readiness import blocked
 from cluster.recovery import find_disk
 from cluster.topology import Node, Shape, Topology
@@ -278,10 +278,10 @@ class LocalCluster:
             self._backend.check(shape)
             topology = dataclasses.replace(topology, shape=shape)
         for field, value in wanted.items():
-            if (current := getattr(topology.shape, field)) != value:
+            if getattr(topology.shape, field) != value:
                 raise InvalidRequest(
-                    f"the cluster in {self.home} was made with --{field.replace('_', '-')} {current}, "
-                    f"not {value}; leave the flag out, use another RACKWISE_HOME, or `cluster destroy` it"
+                    f"the cluster in {self.home} was made {topology.shape.contrast(field, value)}; "
+                    "leave the flag out, use another RACKWISE_HOME, or `cluster destroy` it"
                 )
         return topology
 
@@ -302,7 +302,10 @@ class LocalCluster:
         (self.home / STOPPED_FILE).touch()
         daemons = self.daemons()
         for roles in STOP_ORDER:
-            self._backend.stop([daemon for daemon in daemons if daemon.role in roles])
+            group = [daemon for daemon in daemons if daemon.role in roles]
+            # etcd has synced all that it confirmed. Asked to stop, it would spend 3 s seeking a new leader.
+            self._backend.kill([daemon for daemon in group if daemon.role == Role.ETCD])
+            self._backend.stop(group)
 
     def _stop_dashboard(self) -> None:
         from cluster.dashboard.process import stop_dashboard

@@ -10,6 +10,7 @@ from cluster.plan import MASTERS, Kind, Role
 from cluster.survey import Survey, survey
 from dfs.errors import RackwiseError
 from dfs.proto import master_pb2
+from dfs.settings import STOPPED_FILE
 from dfs.units import format_duration
 from mapred.proto import jobs_pb2
 
@@ -72,6 +73,8 @@ def status(cluster: LocalCluster) -> Status:
         f"no {kind} leads" for kind in _leaderless(found) if len(cluster.settings.dfs_masters) > 1
     ]
     report.problems += _worker_problems(report, found) + _filesystem_problems(found)
+    if (cluster.home / STOPPED_FILE).exists() and set(found.local.values()) == {RunState.STOPPED}:
+        report.problems = ["the cluster is stopped; start it with `cluster up`"]
     if found.jobs:
         report.running_jobs = found.jobs.running_jobs
     if filesystem := found.filesystem:

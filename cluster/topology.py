@@ -5,12 +5,13 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from cluster.plan import Kind, Member, Metrics, Plan, with_tuples
-from dfs.documents import read_document, write_document
+from dfs.documents import blaming, read_document, write_document
 from dfs.errors import InvalidRequest
 from dfs.limits import MAX_REPLICATION
 from dfs.units import MIB, format_size
@@ -21,6 +22,12 @@ MAX_LOCAL_NODES = 100
 _TOO_MANY_NODES = f"one machine runs at most {MAX_LOCAL_NODES} nodes; `cluster simulate` models more"
 BACKENDS = ("process", "docker")
 _FORMAT = 1
+_WRITERS: dict[str, Callable[[Any], str]] = {
+    "chunk_size": format_size,
+    "capacity": format_size,
+    "etcd": ",".join,
+    "uplink": lambda rate: f"{rate / 10**6:g}Mbit",
+}
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,14 @@ class Shape:
     @property
     def runs_etcd(self) -> bool:
         return self.masters > 1 and not self.etcd
+
+    def contrast(self, name: str, wanted: Any) -> str:
+        """How this shape differs from a flag, in the words of the command line."""
+        flag, current = f"--{name.replace('_', '-')}", getattr(self, name)
+        if current in (None, ()):
+            return f"without {flag}"
+        write = _WRITERS.get(name, str)
+        return f"with {flag} {write(current)}, not {write(wanted)}"
 
 
 def check_chunk_size(chunk_size: int) -> None:
@@ -192,9 +207,10 @@ class Topology:
     @classmethod
     def load(cls, path: Path) -> "Topology":
         document = read_document(path, _FORMAT)
-        nodes = tuple(Node(**with_tuples(node)) for node in document["nodes"])
-        shape, addresses = Shape(**with_tuples(document["shape"])), with_tuples(document["addresses"])
-        return cls(shape, nodes, tuple(document["retired"]), addresses, document["subnet"])
+        with blaming(path):
+            nodes = tuple(Node(**with_tuples(node)) for node in document["nodes"])
+            shape, addresses = Shape(**with_tuples(document["shape"])), with_tuples(document["addresses"])
+            return cls(shape, nodes, tuple(document["retired"]), addresses, document["subnet"])
 
     def save(self, path: Path) -> None:
         write_document(path, _FORMAT, dataclasses.asdict(self))

@@ -16,6 +16,8 @@ from dfs.errors import InvalidRequest
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Write a consistent copy of the filesystem's metadata (not of the files' content) to a local file."""
+    if not file.parent.is_dir():
+        raise InvalidRequest(f"there is no folder {file.parent}; make it first")
     with Client.connect() as client:
         client.admin.backup(file)
     click.echo(f"Saved the metadata in {file}")

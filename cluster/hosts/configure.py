@@ -59,7 +59,7 @@ def _keep_identity(private: Path, site: Site) -> str:
     record = private / "cluster.json"
     addresses = list(site.plan.addresses(Kind.DFS_MASTER))
     if record.exists():
-        identity = read_document(record, _FORMAT)
+        identity = read_document(record, _FORMAT, {"cluster_id": str, "masters": list[str]})
         _check_succession(identity["masters"], site.masters)
         _check_unmoved(identity["masters"], identity.get("addresses", addresses), addresses)
     else:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cluster.locks import locked
 from cluster.plan import DaemonSpec, Kind, Member, Plan
-from dfs.documents import read_document, write_document
+from dfs.documents import blaming, read_document, write_document
 from dfs.errors import InvalidRequest, RackwiseError
 from dfs.settings import TLS_FOLDER
 
@@ -37,8 +37,9 @@ class Share:
         if not (home / _PLAN_FILE).exists():
             return None
         document = read_document(home / _PLAN_FILE, _FORMAT)
-        plan = Plan.from_document(document["plan"])
-        return cls(home, plan, tuple(member for member in plan.members if member.name in document["runs"]))
+        with blaming(home / _PLAN_FILE):
+            plan = Plan.from_document(document["plan"])
+            return cls(home, plan, tuple(one for one in plan.members if one.name in document["runs"]))
 
     @classmethod
     def of_host(cls, home: Path) -> "Share":

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from cluster.local import LocalCluster
+from dfs.errors import Corrupt, InvalidRequest
 from dfs.net.protocol import split_address
 from dfs.settings import Credentials, Settings
 from tests.commands import run
@@ -39,11 +40,17 @@ def test_a_cluster_goes_down_and_comes_back_with_its_data_and_is_then_destroyed(
         listening = [c.laddr.ip for c in process.net_connections() if c.status == psutil.CONN_LISTEN]
         assert set(listening) <= {"127.0.0.1", "::ffff:127.0.0.1"}
     assert "--racks 1, not 2" in run("cluster", "up", "--racks", "2", status=1).stderr
+    with pytest.raises(InvalidRequest, match=r"with --chunk-size 64.0 MiB, not 1.0 MiB"):
+        LocalCluster().up(chunk_size=1 << 20)
+    with pytest.raises(InvalidRequest, match="without --slots"):
+        LocalCluster().up(slots=7)
 
     run("cluster", "down")
     assert processes_of(home) == []
     assert "cluster up" in run("dfs", "ls", "/", "--connect-timeout", "1h", status=1).stderr
-    assert json.loads(run("cluster", "status", "--json", status=1).stdout)["nodes"][0]["state"] == "down"
+    report = json.loads(run("cluster", "status", "--json", status=1).stdout)
+    assert report["nodes"][0]["state"] == "down"
+    assert report["problems"] == ["the cluster is stopped; start it with `cluster up`"]
 
     with socket.create_server(split_address(Settings.load().dfs_masters[0])):
         run("rackwise", "cluster", "up")
@@ -78,6 +85,14 @@ def test_wrong_flags_and_a_missing_cluster_get_one_message(home):
     (message,) = run("cluster", "status", status=1).stderr.splitlines()
     assert "cluster up" in message
     assert not home.exists()
+
+
+def test_a_damaged_topology_is_named(tmp_path):
+    cluster = LocalCluster(tmp_path)
+    cluster.layout.root.mkdir()
+    cluster.layout.topology.write_text('{"format": 1, "nodes": 7}')
+    with pytest.raises(Corrupt, match=r"topology\.json is damaged"):
+        cluster.down()
 
 
 def test_a_disposable_cluster_goes_when_its_owner_is_killed():

@@ -69,6 +69,7 @@ def test_a_failed_disk_is_used_again_only_once_it_is_declared_replaced(rackwise_
 def test_a_backup_brings_back_the_namespace_and_a_damaged_one_changes_nothing(rackwise_cluster, tmp_path):
     fs = rackwise_cluster.fs
     fs.pipe("/a", CONTENT)
+    assert "no folder" in run("cluster", "backup", tmp_path / "missing/good", status=1).stderr
     run("cluster", "backup", tmp_path / "good")
     fs.mv("/a", "/b")
     (tmp_path / "bad").write_bytes((tmp_path / "good").read_bytes()[1:])

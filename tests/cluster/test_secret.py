@@ -17,6 +17,7 @@ from dfs.settings import GATEWAY_TOKEN_FILE, Credentials
 from mapred.proto import jobs_pb2
 from tests.commands import run
 from tests.leftovers import processes_of
+from tests.needs import needs_docker
 
 METHODS = [
     f"/{service.full_name}/{method.name}"
@@ -57,9 +58,8 @@ def test_every_port_refuses_a_call_without_the_secret(rackwise_cluster):
                     assert raised.value.code() == grpc.StatusCode.UNAUTHENTICATED
 
 
-@pytest.mark.rackwise(racks=1, nodes_per_rack=1, replication=1, jobs=False)
-def test_after_a_rotation_the_data_is_there_and_the_old_secret_is_refused(rackwise_cluster):
-    cluster, old = rackwise_cluster, rackwise_cluster.settings.credentials
+def check_rotation(cluster):
+    old = cluster.settings.credentials
     cluster.fs.pipe("/kept", b"kept")
     (cluster.home / GATEWAY_TOKEN_FILE).touch()
     assert "cluster down" in run("cluster", "rotate-secret", status=1).stderr
@@ -76,3 +76,17 @@ def test_after_a_rotation_the_data_is_there_and_the_old_secret_is_refused(rackwi
         pytest.raises(Unauthorized),
     ):
         stale.admin.status()
+
+
+@pytest.mark.rackwise(racks=1, nodes_per_rack=1, replication=1, jobs=False)
+def test_after_a_rotation_the_data_is_there_and_the_old_secret_is_refused(rackwise_cluster):
+    check_rotation(rackwise_cluster)
+
+
+@needs_docker
+@pytest.mark.rackwise(backend="docker", nodes_per_rack=1, masters=3, jobs=False)
+def test_a_rotation_gives_containers_a_new_authority(rackwise_cluster):
+    authority = rackwise_cluster.settings.credentials.tls.authority
+    before = authority.read_bytes()
+    check_rotation(rackwise_cluster)
+    assert authority.read_bytes() != before
