@@ -115,10 +115,10 @@ class RackwiseFileSystem(AbstractFileSystem, metaclass=_CachedByHome):  # type: 
         check_maxdepth(maxdepth)
         names = self._strip_protocol(path).split("/")
         plain = next((count for count, name in enumerate(names) if glob.has_magic(name)), len(names))
+        pattern = Pattern(names[plain:], only_folders=stringify_path(path).endswith("/"))
         (top,) = self._namespace.stat_many(["/".join(names[:plain]) or "/"])
         if top is None or plain == len(names):
             return _listing(filter(None, [top]), detail)
-        pattern = Pattern(names[plain:], only_folders=stringify_path(path).endswith("/"))
         found = (
             status
             for status in [top, *self._under(top, pattern.depth(maxdepth))]

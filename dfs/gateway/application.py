@@ -1,10 +1,10 @@
 """Admits a request, finds its operation, and turns failures into Hadoop's exceptions."""
 
+import contextlib
 import errno
 import logging
 import traceback
 
-import anyio
 import anyio.to_thread
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
@@ -16,11 +16,9 @@ from dfs.errors import InvalidRequest, RackwiseError, path_error
 from dfs.gateway.call import PREFIX, Call, parameters_of
 from dfs.gateway.delegation import unwrapped
 from dfs.gateway.operations import OPERATIONS
+from dfs.gateway.turns import Busy, Turns
 from dfs.transfer.allocator import reuse_freed_blocks
 from dfs.web.tokens import bearer_token, is_from_local_program, is_same_token, vouch_for
-
-# Each upload keeps a thread and a few chunks. More wait their turn, and hold up no other kind of request.
-MAX_UPLOADS = 32
 
 _log = logging.getLogger(__name__)
 
@@ -44,11 +42,11 @@ class Gateway:
         self._client = client
         self._token = token
         self._chunk_size = client.admin.status().chunk_size
-        self._uploads = anyio.CapacityLimiter(MAX_UPLOADS)
+        self._uploads = Turns()
         reuse_freed_blocks()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
+        request = Request(scope, self._uploads.listening(receive))
         try:
             response = await self._answer(request)
         except ClientDisconnect:
@@ -78,9 +76,11 @@ class Gateway:
                 f'Invalid value for webhdfs parameter "op": no {request.method} operation {name!r}'
             )
         call = Call(self._client, self._chunk_size, request, parameters)
-        limiter = self._uploads if name in ("CREATE", "APPEND") and call.is_redirected else None
+        is_upload = name in ("CREATE", "APPEND") and call.is_redirected
         try:
-            return await anyio.to_thread.run_sync(operation, call, limiter=limiter)
+            async with self._uploads.turn() if is_upload else contextlib.nullcontext():
+                threads = self._uploads.threads if is_upload else None
+                return await anyio.to_thread.run_sync(operation, call, limiter=threads)
         except (ClientDisconnect, OSError, RackwiseError) as error:
             # Crossing threads puts the error in a reference cycle, and its frames hold an upload's buffers.
             traceback.clear_frames(error.__traceback__)
@@ -101,6 +101,8 @@ def _remote_exception(error: OSError | RackwiseError, method: str) -> Response:
     status, java_class, message = 403, "java.io.IOException", describe(error)
     if isinstance(error, _NotAdmitted):
         status, java_class = 401, "java.lang.SecurityException"
+    elif isinstance(error, Busy):
+        status = 503
     elif isinstance(error, InvalidRequest):
         status, java_class = 400, "java.lang.IllegalArgumentException"
     elif isinstance(error, FileNotFoundError):

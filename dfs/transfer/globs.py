@@ -58,7 +58,7 @@ def expand_local(pattern: str) -> list[Path]:
         raise path_error(errno.ENOENT, pattern)
     if len(pattern) > paths.MAX_PATH_BYTES or pattern.count("/") > paths.MAX_DEPTH or "\0" in pattern:
         raise InvalidRequest(
-            f"a pattern has at most {paths.MAX_PATH_BYTES} characters and {paths.MAX_DEPTH} levels, and no NUL"
+            f"a pattern has at most {paths.MAX_PATH_BYTES} characters, {paths.MAX_DEPTH} levels and no NUL"
         )
     base = next(parent for parent in Path(pattern).parents if os.path.lexists(parent))
     choices = ["/".join(names) or "." for names in _alternatives(str(Path(pattern).relative_to(base)))]

@@ -52,7 +52,7 @@ def test_a_pattern_means_the_same_locally_and_in_the_cluster(cluster, root, text
 )
 def test_braces_stand_for_each_of_their_choices(root, groups):
     def found(text):
-        return outcome(lambda: expand_local(f"{root}/{text}"))
+        return outcome(lambda: expand_local(f"{root}/{text}".rstrip("/")))
 
     one_by_one = {path for choice in itertools.product(*groups) for path in found("".join(choice))}
     assert found("".join("{" + ",".join(group) + "}" for group in groups)) == sorted(one_by_one)

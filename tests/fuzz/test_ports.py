@@ -1,6 +1,7 @@
-"""The real limits, on a real node and gateway: refusals are clear, memory is bounded, and clients carry on."""
+"""The real limits, on a real node and gateway: clear refusals, bounded memory, and clients carry on."""
 
 import contextlib
+import http.client
 import resource
 import socket
 import struct
@@ -9,17 +10,42 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 import requests
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dfs.errors import InvalidRequest
+from dfs.gateway.operations import OPERATIONS
 from dfs.net import bulk
 from dfs.net.protocol import split_address
 from dfs.proto.chunk_pb2 import Append, Piece, Request
+from dfs.proto.master_pb2 import Mutation, Remove
 from dfs.transfer.layout import pieces_of
 from dfs.units import MIB
 from dfs.web import server as web
 from tests.dfs.shared_cluster import running_dfs
+from tests.fuzz.strategies import fuzzing, texts_of
 
 MEMORY_CAP_BYTES = 64 * MIB
+PARAMETERS = st.sampled_from(
+    [
+        "offset",
+        "length",
+        "replication",
+        "permission",
+        "owner",
+        "user.name",
+        "destination",
+        "sources",
+        "startafter",
+        "renameoptions",
+        "modificationtime",
+        "recursive",
+        "overwrite",
+        "noredirect",
+        "data",
+    ]
+)
+VALUES = texts_of(*"/,.-07a", "/fuzz", "true", "%00", "%ff", "%", "9" * 18, "n" * 256, max_size=3)
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +125,24 @@ def test_a_gateway_says_why_it_refuses_a_request(gateway):
         client.sendall(b"GET /".ljust(web.MAX_HEAD_BYTES + 1, b"x"))
         assert client.recv(4096).startswith(b"HTTP/1.1 400")
     assert ask("/file").content == b"content"
+
+
+@fuzzing
+@given(
+    operation=st.sampled_from(sorted(OPERATIONS)),
+    path=st.sampled_from(["/fuzz", "/fuzz/a"]) | VALUES.map("/fuzz/x".__add__),
+    parameters=st.dictionaries(PARAMETERS, VALUES, max_size=4),
+    host=st.sampled_from(["localhost", "[", "a:b", ""]),
+)
+def test_no_request_makes_a_gateway_fail(cluster, gateway, operation, path, parameters, host):
+    cluster.client.write("/fuzz/a", b"a", overwrite=True)
+    token = (cluster.home / "gateway.token").read_text().strip()
+    query = "&".join(map("=".join, {"op": operation[1], **parameters}.items()))
+    with contextlib.closing(http.client.HTTPConnection(gateway[1])) as client:
+        headers = {"Host": host, "Authorization": f"Bearer {token}"}
+        client.request(operation[0], f"/webhdfs/v1{path}?{query}", headers=headers)
+        reply = client.getresponse()
+        body = reply.read()
+    assert reply.status < 400 or (reply.status < 500 and b"RemoteException" in body)
+    assert b"Error:" not in body
+    cluster.client.namespace.commit([Mutation(remove=Remove(path="/fuzz", recursive=True, missing_ok=True))])

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from dfs.chunks import log
 from dfs.chunks.fetch import Fetcher, Unreadable
 from dfs.chunks.stored import DATA, LOG, REPLICAS_FOLDER, StoredReplica
+from dfs.chunkserver.identity import LABEL_FILE, NODE_FILE, Identity
 from dfs.errors import Corrupt, Incompatible, InvalidRequest
 from dfs.net.protocol import split_address
 from dfs.proto.master_pb2 import Replica
@@ -129,3 +130,31 @@ def test_a_timeout_in_the_environment_is_refused_by_name(tmp_path, monkeypatch, 
     monkeypatch.setenv(CONNECT_TIMEOUT_VARIABLE, text)
     with pytest.raises(InvalidRequest, match=CONNECT_TIMEOUT_VARIABLE):
         Settings.load(tmp_path)
+
+
+LABEL = {"format": 1, "cluster_id": "c", "filesystem_id": "f", "node": "n"}
+
+
+@fuzzing
+@given(label=damaged_documents(LABEL))
+def test_a_disks_label_costs_that_disk_at_most(folder, label):
+    disks = [folder / "good", folder / "bad"]
+    for disk, content in zip(disks, [json.dumps(LABEL).encode(), label], strict=True):
+        disk.mkdir(exist_ok=True)
+        (disk / LABEL_FILE).write_bytes(content)
+    with contextlib.suppress(Incompatible):  # It reads as another cluster's, or as a newer format.
+        identity = Identity("n", "c", folder, disks)
+        assert (identity.filesystem_id, [*identity.usable, *identity.lost]) == ("f", disks)
+
+
+@fuzzing
+@given(record=damaged_documents(LABEL | {"disks": ["disk"]}))
+def test_a_nodes_record_of_its_disks(folder, record):
+    (folder / "node").mkdir(exist_ok=True)
+    (folder / "node" / NODE_FILE).write_bytes(record)
+    try:
+        assert Identity("n", "c", folder / "node", [folder / "node" / "new"]).usable == [
+            folder / "node" / "new"
+        ]
+    except REFUSALS as refusal:
+        assert str(folder / "node") in str(refusal)

@@ -12,7 +12,8 @@ import pytest
 
 from dfs.cli import main
 from dfs.client.namespace import user_name
-from tests.commands import run
+from dfs.proto.master_pb2 import Attributes
+from tests.commands import installed, run
 from tests.dfs.shared_cluster import CHUNK_BYTES, noise, running_dfs
 
 dfs = functools.partial(run, "dfs")
@@ -34,6 +35,33 @@ def test_ls_has_the_path_in_the_eighth_column_and_survives_a_bad_argument(fs, he
         (f"{here}/sub", 0),
         (f"{here}/sub/b", 0),
     ]
+
+
+def test_no_owner_can_add_a_column_or_a_line_to_a_listing(cluster, fs, here):
+    fs.pipe(f"{here}/a", b"")
+    cluster.client.namespace.set_attributes(f"{here}/a", Attributes(owner="two words", group="a\n\x1b"))
+    columns = dfs("ls", f"{here}/a").stdout.split()
+    assert (columns[2:4], columns[7:]) == ([r"two\x20words", r"a\n\x1b"], [f"{here}/a"])
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("ls $1 >&-", "input or output closed"),
+        ("cat $1/a >&-", "input or output closed"),
+        ("put -f - $1/a <&-", "input or output closed"),
+        ("ls $1 >/dev/full", "No space left"),
+        ("touch $1/a <&- >&- 2>&-", ""),
+    ],
+)
+def test_a_stream_that_is_closed_or_full_fails_only_a_command_that_uses_it(fs, here, command, reason):
+    fs.pipe(f"{here}/a", b"kept")
+    done = subprocess.run(
+        ["sh", "-c", f'"$0" {command}', installed("dfs"), here], capture_output=True, text=True
+    )
+    assert (done.returncode, len(done.stderr.splitlines())) == (bool(reason), bool(reason))
+    assert reason in done.stderr
+    assert fs.cat(f"{here}/a") == b"kept"
 
 
 def test_globs_are_hadoops(fs, here):

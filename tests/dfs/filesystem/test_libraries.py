@@ -54,6 +54,8 @@ def test_polars(fs, here, kind):
         getattr(polars.DataFrame(ROWS), f"write_{kind}")(file)
     with fs.open(f"{here}/table") as file:
         assert getattr(polars, f"read_{kind}")(file).to_dict(as_series=False) == ROWS
+    by_address = getattr(polars, f"read_{kind}")(f"dfs://{here}/table", use_pyarrow=True)
+    assert by_address.to_dict(as_series=False) == ROWS
     scanned = polars.scan_pyarrow_dataset(pyarrow.dataset.dataset(here, filesystem=fs, format=kind))
     assert scanned.collect().to_dict(as_series=False) == ROWS
 

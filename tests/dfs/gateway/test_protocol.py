@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from cluster.certificates import Authority
-from dfs.gateway import Gateway
+from dfs.gateway import Gateway, turns
 from dfs.settings import TlsFiles
 from dfs.web.server import WebServer
 from tests.commands import run
@@ -92,6 +92,25 @@ def test_an_upload_that_breaks_off_leaves_nothing(cluster, url, token, fs, here)
     assert fs.ls(here) == []
 
 
+def test_an_upload_behind_silent_ones_is_refused_and_other_requests_are_not(cluster, fs, here, monkeypatch):
+    monkeypatch.setattr(turns, "MAX_UPLOADS", 1)
+    monkeypatch.setattr(turns, "STANDSTILL_LIMIT_S", 0.05)
+    with WebServer(Gateway(cluster.client, None), "127.0.0.1", 0, None) as server:
+
+        def upload():
+            return requests.put(f"{server.url}/webhdfs/v1{here}/b?op=CREATE&overwrite=true&data=true", b"b")
+
+        with socket.create_connection(("127.0.0.1", server.port)) as silent:
+            head = f"PUT /webhdfs/v1{here}/a?op=CREATE&data=true HTTP/1.1\r\nHost: localhost\r\n"
+            silent.sendall(f"{head}Expect: 100-continue\r\nContent-Length: 1\r\n\r\n".encode())
+            assert b"100 Continue" in silent.recv(4096)
+            refused = upload()
+            assert (refused.status_code, "all of them are silent" in refused.text) == (503, True)
+            assert requests.get(f"{server.url}/webhdfs/v1{here}?op=LISTSTATUS").ok
+        wait_until(lambda: upload().status_code == 201)
+    assert fs.cat(f"{here}/*") == {f"{here}/b": b"b"}
+
+
 def test_long_listings_and_block_locations(ask, fs, here):
     names = [f"{number:04}" for number in range(1200)]
     fs.pipe({f"{here}/{name}": b"" for name in names})
@@ -131,6 +150,7 @@ def test_with_certificates_both_steps_are_https(cluster, fs, here, tmp_path):
     tls = TlsFiles(tmp_path / "host")
     Authority(tmp_path / "authority").issue(tls, "gateway", ["127.0.0.1"])
     with WebServer(Gateway(cluster.client, None), "127.0.0.1", 0, tls) as server:
-        opened = requests.get(f"{server.url}/webhdfs/v1{here}/a?op=OPEN", verify=str(tls.authority))
+        address = f"{server.url}/webhdfs/v1{here}/a?op=OPEN"
+        opened = requests.get(address, verify=str(tls.authority), headers={"Connection": "close"})
     assert opened.content == b"private"
     assert [urlsplit(step.url).scheme for step in [*opened.history, opened]] == ["https", "https"]
