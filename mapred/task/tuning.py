@@ -3,8 +3,19 @@
 import ctypes
 import gc
 import importlib
+import os
 
 from dfs.units import MIB
+
+_HUGE_PAGES = "glibc.malloc.hugetlb=1"
+ENVIRONMENT = {
+    # A slot is one core, so numeric libraries should not each take them all.
+    "OMP_NUM_THREADS": "1",
+    # With one heap, what Arrow frees serves numpy and Python too, and a task touches fewer fresh pages.
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "GLIBC_TUNABLES": _HUGE_PAGES,
+}
+"""What that process is started with, unless the worker's own environment says otherwise."""
 
 _MODULES = (
     "pyarrow.compute",
@@ -22,6 +33,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def preload() -> None:
     """Imports and warms up what tasks need, and starts no thread."""
     _keep_freed_memory()
+    if os.environ.get("GLIBC_TUNABLES") == _HUGE_PAGES:
+        del os.environ["GLIBC_TUNABLES"]  # It has taken effect, and would slow a job's short commands.
     for name in _MODULES:
         importlib.import_module(name)
     import pyarrow as pa

@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from dfs.units import KIB
+from mapred.task import tuning
 from mapred.worker.forkserver import TETHER_MESSAGE, children_of
 from mapred.worker.vitals import Vitals
 
@@ -136,8 +137,7 @@ class ForkServer:
                 [sys.executable, "-P", "-m", "mapred.worker.forkserver", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                # A slot is one core, so numeric libraries should not each take them all.
-                env={"OMP_NUM_THREADS": "1", **os.environ},
+                env={**tuning.ENVIRONMENT, **os.environ},
                 # It has to outlive a signal to the worker's whole group, to clean up.
                 start_new_session=True,
             )
