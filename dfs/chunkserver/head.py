@@ -1,6 +1,6 @@
 """The head of an open chunk's chain, which puts the appends of many writers in one order.
 
-A batch gets its offset on arrival. One thread at a time takes the batches that wait, up to 16 MiB, and commits
+A batch gets its offset on arrival. One thread at a time takes up to 16 MiB of waiting batches and commits
 them as a group, so they share the chain's fsyncs. The readable length moves once every replica has the group,
 and before any writer hears so. After the first refusal or failure the head takes nothing more from anyone:
 that is what keeps a writer's batches in order across chunks.

@@ -67,6 +67,7 @@ class DockerBackend:
         }
         return {daemon: states.get(daemon.name) or RunState.STOPPED for daemon in daemons}
 
+    @engine.refusals_explained()
     def pid(self, daemon: DaemonSpec) -> int | None:
         """Of its container's first process."""
         container = self._containers("running", "paused").get(daemon.name)
@@ -74,6 +75,7 @@ class DockerBackend:
             int(self._client.api.inspect_container(str(container.id))["State"]["Pid"]) if container else None
         )
 
+    @engine.refusals_explained()
     def start(self, daemons: Sequence[DaemonSpec], unawaited: Sequence[DaemonSpec] = ()) -> None:
         alive, bundles = self._containers("running", "paused"), self._bundles()
         members = [member for member in self._members(daemons) if member.name not in alive]
@@ -87,7 +89,7 @@ class DockerBackend:
         self._await_ready([member.name for member in members if member.name not in hasty], began)
 
     def kill(self, daemons: Sequence[DaemonSpec]) -> None:
-        engine.for_each(_kill, self._of(daemons, "running", "paused"))
+        engine.for_each(engine.kill, self._of(daemons, "running", "paused"))
 
     def stop(self, daemons: Sequence[DaemonSpec]) -> None:
         engine.for_each(Container.unpause, self._of(daemons, "paused"))
@@ -95,7 +97,7 @@ class DockerBackend:
         self._partitions.rejoin([daemon.name for daemon in daemons])
         alive = self._containers("running", "paused")
         if alive.keys().isdisjoint(member.name for member in self._plan.members):
-            engine.for_each(_kill, alive.values())
+            engine.for_each(engine.kill, alive.values())
 
     def pause(self, daemons: Sequence[DaemonSpec]) -> None:
         engine.for_each(Container.pause, self._of(daemons, "running"))
@@ -116,6 +118,7 @@ class DockerBackend:
     def adopt_disk(self, node: Member, disk: str) -> None:
         self._run_once(node, ["replace-disk", node.name, disk])
 
+    @engine.refusals_explained()
     def restore(self, file: Path | None) -> str:
         with tempfile.TemporaryDirectory(dir=self._layout.root) as scratch:
             source = file or self._newest_copy(Path(scratch))
@@ -127,14 +130,16 @@ class DockerBackend:
     def delete(self, member: Member) -> None:
         with engine.refusals_explained(), contextlib.suppress(NotFound):
             if container := self._containers().get(member.name):
-                _remove(container)
+                engine.remove(container)
             self._client.volumes.get(self._volume(member)).remove()
 
+    @engine.refusals_explained()
     def release(self) -> None:
-        engine.for_each(_remove, self._containers().values())
+        engine.for_each(engine.remove, self._containers().values())
         engine.for_each(lambda volume: volume.remove(), self._client.volumes.list(filters=self._ours))
         engine.for_each(lambda network: network.remove(), self._client.networks.list(filters=self._ours))
 
+    @engine.refusals_explained()
     def logs(self) -> dict[str, str]:
         return {name: one.logs().decode(errors="replace") for name, one in sorted(self._containers().items())}
 
@@ -211,7 +216,7 @@ class DockerBackend:
 
     def _create(self, name: str, address: str | None, command: list[str], **options: Any) -> Container:
         if previous := self._containers().get(name):
-            _remove(previous)
+            engine.remove(previous)
         network = _prefix(self._cluster_id)
         return self._client.containers.create(
             self._image,
@@ -281,7 +286,7 @@ class DockerBackend:
                 if container.wait()["StatusCode"]:
                     raise RackwiseError(container.logs().decode(errors="replace").partition(": ")[2].strip())
             finally:
-                _remove(container)
+                engine.remove(container)
 
     def _newest_copy(self, scratch: Path) -> Path:
         from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
@@ -296,16 +301,6 @@ class DockerBackend:
                     copy = folders[-1] / METADATA_COPY_FILE
                     engine.copy_out(containers[node.name], f"{disk}/{METADATA_COPY_FILE}", copy)
         return newest_copy(folders)
-
-
-def _kill(container: Container) -> None:
-    container.kill()
-    container.wait()
-
-
-def _remove(container: Container) -> None:
-    """With the unnamed volumes that its base image may declare, which carry no label. Named ones stay."""
-    container.remove(force=True, v=True)
 
 
 def _prefix(cluster_id: str) -> str:

@@ -5,12 +5,14 @@ import io
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
 from pathlib import Path
 from typing import TypeVar
 
 import docker
 from docker.errors import APIError, DockerException
 from docker.models.containers import Container
+from requests import RequestException
 
 from dfs.errors import RackwiseError
 
@@ -37,11 +39,27 @@ def refusals_explained() -> Iterator[None]:
         yield
     except APIError as error:
         raise RackwiseError(f"Docker refused: {error.explanation}") from None
+    except RequestException:  # The SDK lets these through.
+        raise RackwiseError("the Docker engine has stopped answering; see `docker info`") from None
 
 
 def for_each(act: Callable[[Item], object], items: Iterable[Item]) -> None:
     with refusals_explained(), ThreadPoolExecutor(_AT_ONCE) as pool:
         list(pool.map(act, items))
+
+
+def kill(container: Container) -> None:
+    try:
+        container.kill()
+    except APIError as error:
+        if error.status_code != HTTPStatus.CONFLICT:  # which says that it has just ended by itself
+            raise
+    container.wait()
+
+
+def remove(container: Container) -> None:
+    """With the unnamed volumes that its base image may declare, which carry no label. Named ones stay."""
+    container.remove(force=True, v=True)
 
 
 def copy_in(container: Container, source: Path, target: str) -> None:

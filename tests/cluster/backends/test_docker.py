@@ -7,6 +7,9 @@ import socket
 import docker
 import pytest
 
+from cluster.backends.docker import engine
+from cluster.backends.docker.image import ensure_image
+from dfs.errors import RackwiseError
 from dfs.net.protocol import split_address
 from tests.cluster.test_faults import states
 from tests.commands import run
@@ -141,3 +144,22 @@ def test_an_isolated_leader_is_replaced_and_comes_back_as_a_standby(rackwise_clu
     wait_until(lambda: run("cluster", "status", status=None).stdout.count("up, standby") == 2)
     assert cluster.leader() != old
     assert cluster.fs.cat(["/before", "/after"]) == {"/before": b"1", "/after": b"2"}
+
+
+@needs_docker
+def test_killing_a_container_that_has_just_ended_is_no_error():
+    client = engine.connect()
+    container = client.containers.create(ensure_image(client), ["true"], network="none")
+    try:
+        container.start()
+        container.wait()
+        engine.kill(container)
+        assert container.wait()["StatusCode"] == 0
+    finally:
+        engine.remove(container)
+
+
+def test_an_engine_that_goes_away_is_named(tmp_path):
+    client = docker.DockerClient(f"unix://{tmp_path}/gone", version="1.41")
+    with pytest.raises(RackwiseError, match="stopped answering"), engine.refusals_explained():
+        client.containers.list()
