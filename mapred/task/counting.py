@@ -52,7 +52,8 @@ def count_keys(keys: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Indices]:
 
 
 def _run_lengths(tally: pa.Array) -> Indices:
-    return np.diff(tally.run_ends.to_numpy(), prepend=0)
+    lengths: Indices = np.diff(tally.run_ends.to_numpy(), prepend=0)
+    return lengths
 
 
 def _count_as_words(keys: pa.ChunkedArray) -> tuple[pa.Array, Indices]:

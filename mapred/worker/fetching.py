@@ -4,8 +4,6 @@ import os
 from collections import defaultdict
 from functools import cached_property
 
-import pyarrow as pa
-
 from dfs.errors import Corrupt
 from dfs.net.bulk import ConnectionPool
 from dfs.proto.wire_pb2 import Empty
@@ -33,7 +31,9 @@ class RunFetcher:
             if run.name not in self._ahead:
                 self._fetch_ahead(run)
             return self._ahead.pop(run.name)
-        buffer = memoryview(pa.allocate_buffer(length_bytes)).cast("B")  # Not zeroed, unlike a bytearray.
+        import numpy as np  # The worker's server shares this module's limits, and has no use for numpy.
+
+        buffer = np.empty(length_bytes, np.uint8).data  # Unlike a bytearray, it is not zeroed.
         read = self._read_local if is_local else self._read_remote
         for start in range(0, length_bytes, _FETCH_BYTES):
             read(run, offset + start, buffer[start : start + _FETCH_BYTES])
