@@ -16,6 +16,8 @@ from tests.bench.measuring import Group, Step
 from tests.commands import run
 
 JOBS = Path(__file__).parent / "jobs"
+_LONG_S = 3
+_CLOSE = 1.05
 
 
 @contextlib.contextmanager
@@ -43,14 +45,23 @@ def time_job(workload, interface, bench, cluster):
         act = functools.partial(run, "mapred", "run", job_named(job), f"dfs://{source}", "-o", "dfs:///out")
     elif workload.program == "eight_jobs":
         act = functools.partial(_eight_at_once, act)
-    writes_bytes = ballast_bytes(bench, workload.program, workload.dataset)
-    bench.time(act, before=lambda: remove(cluster, "/out"), writes_bytes=writes_bytes)
+    time_ours(
+        bench, act, lambda: remove(cluster, "/out"), ballast_bytes(bench, workload.program, workload.dataset)
+    )
     _note_digest(bench, cluster, workload.program, workload.dataset)
     if interface == w.MRJOB_FILE and w.MRJOB in workload.peers:
         put(cluster.client, bench.datasets[workload.tenth], "/tenth")
         submit(job, ["/tenth"])
         _note_digest(bench, cluster, workload.program, workload.tenth)
         remove(cluster, "/tenth")
+
+
+def time_ours(bench, act, before, writes_bytes):
+    def two_agree(tries_s):
+        return len(tries_s) == 2 and _LONG_S < max(tries_s) < _CLOSE * min(tries_s)
+
+    bench.outcome.is_ours = True
+    bench.time(act, before=before, writes_bytes=writes_bytes, enough=two_agree)
 
 
 def store(bench, cluster, dataset):

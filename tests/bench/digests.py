@@ -40,7 +40,9 @@ class RecordAudit:
         last = b""
         for block in filter(len, blocks):
             records = np.frombuffer(block, f"S{RECORD_BYTES}")
-            self.is_sorted = self.is_sorted and last <= records[0] and all_ascend(records)
+            self.is_sorted = (
+                self.is_sorted and last <= records[0] and bool((records[:-1] <= records[1:]).all())
+            )
             last = records[-1]
             self.count += len(records)
             self.digest = (self.digest + _sum_of_hashes(block)) % (1 << 64)
@@ -49,10 +51,6 @@ class RecordAudit:
         assert self.count == source.count, f"{source.count:,} records went in and {self.count:,} came out"
         assert self.digest == source.digest, "the records that came out are not those that went in"
         assert self.is_sorted, "the output is out of order"
-
-
-def all_ascend(records):
-    return bool((records[:-1] <= records[1:]).all())
 
 
 def _sum_of_hashes(block):

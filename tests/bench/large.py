@@ -20,7 +20,8 @@ _VALUES_A_LINE = 1000
 
 def _time_sort(dataset, bench, cluster):
     source = compute.store(bench, cluster, dataset)
-    bench.time(
+    compute.time_ours(
+        bench,
         lambda: compute.submit("sort", [source]),
         before=lambda: _make_room(cluster),
         writes_bytes=compute.ballast_bytes(bench, "sort", dataset),

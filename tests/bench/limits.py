@@ -18,7 +18,7 @@ from tests.bench.measuring import Group, Step, once, private_bytes, seconds_of
 
 _RECORD = bytes(99) + b"\n"
 _WRITERS = 16
-_SETTLE_S, _IDLE_S = 10, 30
+_SETTLE_S, _IDLE_S = 5, 20
 _FILES_A_FOLDER = 1000
 
 

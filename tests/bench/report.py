@@ -37,7 +37,8 @@ def _runs(results):
     first, *others = sorted(counts, key=counts.get, reverse=True)
     run = results.runs[first]
     ours, peers = (", ".join(map(" ".join, run[whose].items())) for whose in ("ours", "peers"))
-    yield f"Measured on {first[:10]} at commit {run['commit']}: {run['machine']}.\n{ours}.\nPeers: {peers or 'none'}."
+    where = f"Measured on {first[:10]} at commit {run['commit']}: {run['machine']}."
+    yield f"{where}\n{ours}.\nPeers: {peers or 'none'}."
     if run["scale"] != 1:
         yield f"**Inputs are {run['scale']:g} of their stated size**, and the targets are for the full size."
     for other in filter(counts.get, others):

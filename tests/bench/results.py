@@ -28,6 +28,8 @@ class Outcome:
     system: str
     run: str
     tries_s: list[float] = field(default_factory=list)
+    is_ours: bool = False
+    """Of two tries, Rackwise's slower counts, and a peer's faster. A median of three lies between them."""
     peak_bytes: int = 0
     digests: dict[str, str] = field(default_factory=dict)
     """Of the result, by input. Within a workload they must agree."""
@@ -38,7 +40,8 @@ class Outcome:
 
     @property
     def seconds(self):
-        return statistics.median_low(self.tries_s) if self.tries_s and not self.trouble else None
+        median = statistics.median_high if self.is_ours else statistics.median_low
+        return median(self.tries_s) if self.tries_s and not self.trouble else None
 
 
 class Results:

@@ -13,7 +13,7 @@ from tests.bench.measuring import Group, Step
 from tests.bench.peers import engines
 from tests.commands import run
 
-_LONG_S = 3
+_LONG_S = 2
 _FAR_BEHIND = 1.4
 _WARM_UPS = {"wordcount": "words:8", "ratings": "ratings:8", "sort": "records:8"}
 
@@ -73,7 +73,6 @@ def _is_settled(workload, peer, results, tries_s):
     only_batch = peer == w.DASK or (peer == w.HADOOP and w.RECORD not in workload.jobs)
     if only_batch and fastest_s and min(tries_s) > _FAR_BEHIND * fastest_s:
         return True
-    # The faster of two counts, and whatever a third took, the median of three could not be lower.
     return len(tries_s) == 2
 
 

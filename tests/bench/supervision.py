@@ -1,8 +1,8 @@
 """Runs each group of steps in a process of its own, so that no failure or hang ends the run.
 
-That process saves a step as failed before it starts on it, and saves the real outcome afterwards. So however it
-ends, the results name the step at fault. It ends at the first failure, because the cluster or peer may then be in
-any state. The supervisor kills whatever is left below itself, and starts a new one for the remaining steps.
+That process saves a step as failed before it starts on it, and saves the real outcome afterwards. So however
+it ends, the results name the step at fault. It ends at the first failure, as the cluster or peer may then
+be in any state. The supervisor kills whatever is left below itself, and starts anew for the remaining steps.
 """
 
 import contextlib

@@ -51,9 +51,9 @@ def test_the_saved_report_shows_misses_wins_of_peers_failures_and_disagreements(
     results = Results(tmp_path / "results.json")
     results.runs["run"] = {"machine": "m", "commit": "c", "ours": {}, "peers": {}, "scale": 1}
     for workload, system, fields in [
-        (storage.PUT, storage.API, {"tries_s": [9, 2, 1]}),
+        (storage.PUT, storage.API, {"tries_s": [2, 1], "is_ours": True}),
         (storage.PUT, storage.MOOSE, {"tries_s": [5, 4]}),
-        (storage.PUT, storage.SEAWEED, {"tries_s": [1]}),
+        (storage.PUT, storage.SEAWEED, {"tries_s": [9, 1, 0.5]}),
         (storage.GET, storage.API, {"tries_s": [7], "trouble": "hung"}),
         ("grep", "batch", {"digests": {"input": "a"}}),
         ("grep", "Dask", {"digests": {"input": "b"}}),

@@ -20,7 +20,6 @@ CHOSEN = [
     (storage.CREATE, storage.BATCHED),
     (storage.CREATE, storage.SINGLY),
     (w.WARM.name, w.RECORD),
-    (w.WORD_COUNT.name, w.BATCH),
     (w.SORT.name, w.BATCH),
 ]
 
@@ -57,6 +56,6 @@ def _steps(variant):
 
 
 GROUPS = [
-    Group("tls", _with_tls, _steps(TLS), 85),
-    Group("three-masters", _with_three_masters, _steps(THREE_MASTERS), 80),
+    Group("tls", _with_tls, _steps(TLS), 65),
+    Group("three-masters", _with_three_masters, _steps(THREE_MASTERS), 60),
 ]

@@ -174,8 +174,8 @@ class MooseFS(Daemons):
     def lose_a_server(self, name):
         """Kill the oldest of four, and wait until the newest has every chunk of the file.
 
-        The count of copies can fall and rise between two looks, so this goes by the chunks' files. One that is
-        still being copied has version 0 in its name.
+        The count of copies can fall and rise between two looks, so this goes by the chunks' files. One
+        that is still being copied has version 0 in its name.
         """
         report = subprocess.check_output(["mfsfileinfo", self._path(name)], text=True)
         wanted = {f"chunk_{chunk}.mfs" for chunk in re.findall(r"\b[0-9A-F]{16}_[0-9A-F]{8}\b", report)}
