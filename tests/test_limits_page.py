@@ -41,7 +41,9 @@ SOURCES = {
     "An input record": "mapred.formats.options DEFAULT_MAX_RECORD_BYTES _LARGEST_SIZE_BYTES",
     "Tuples in a key": "mapred.frontends.native.keys _MAX_DEPTH",
     "Counters": "mapred.task.context MAX_COUNTERS, mapred.master.verdicts MAX_JOB_COUNTERS",
-    "Names of counters": "mapred.task.context _MAX_LABEL_CHARACTERS, mapred.master.verdicts _MAX_COUNTER_NAME_BYTES",
+    "Names of counters": (
+        "mapred.task.context _MAX_LABEL_CHARACTERS, mapred.master.verdicts _MAX_COUNTER_NAME_BYTES"
+    ),
     "Named outputs of a task": "mapred.task.context MAX_OUTPUTS",
     "A task's memory, by default": "mapred.limits _DEFAULT_MEMORY_LIMIT_BYTES",
     "Logs": "mapred.master.ledger ATTEMPT_LOG_BYTES JOB_LOG_BYTES",

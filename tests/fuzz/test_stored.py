@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+from unittest import mock
 
 import pyarrow as pa
 import pytest
@@ -17,9 +18,12 @@ from dfs.errors import Corrupt, Incompatible, InvalidRequest
 from dfs.net.protocol import split_address
 from dfs.proto.master_pb2 import Replica
 from dfs.settings import CONNECT_TIMEOUT_VARIABLE, SECRET_FILE, SETTINGS_FILE, Credentials, Settings
+from mapred.master.history import History
+from mapred.master.journal import Journal
 from mapred.task.program import Pairs
 from mapred.task.runs import BlockReader, BlockWriter
 from tests.fuzz.strategies import damaged, fuzzing
+from tests.mapred.master.test_stored import STORED
 
 REFUSALS = (Corrupt, Incompatible)
 BATCHES = [b"first", b"second batch", b"3", b"the fourth"]
@@ -158,3 +162,27 @@ def test_a_nodes_record_of_its_disks(folder, record):
         ]
     except REFUSALS as refusal:
         assert str(folder / "node") in str(refusal)
+
+
+def storage_with(data):
+    """These files rely on the filesystem's checksums, so damage that still parses goes unnoticed here."""
+    storage = mock.MagicMock()
+    reader = storage.client.open.return_value
+    reader.length, reader.read = len(data), lambda offset=0, length=None: data[offset:][:length]
+    return storage
+
+
+@fuzzing
+@given(damaged(next(STORED.glob("*.journal-1")).read_bytes()))
+def test_a_jobs_journal(data):
+    with contextlib.suppress(*REFUSALS):
+        assert sum(entry.ByteSize() for entry in Journal(storage_with(data), "/it").recover()) <= len(data)
+
+
+@fuzzing
+@given(damaged(next(STORED.glob("*.history-1")).read_bytes()))
+def test_a_jobs_history(data):
+    history = History(storage_with(data))
+    for read in (history.status, history.attempts):
+        with contextlib.suppress(*REFUSALS):
+            assert read("job").ByteSize() <= len(data)

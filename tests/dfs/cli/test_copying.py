@@ -1,5 +1,4 @@
 import contextlib
-import functools
 import json
 import os
 import signal
@@ -11,11 +10,10 @@ import pytest
 from dfs.progress import Meter
 from dfs.transfer.get import get
 from dfs.transfer.put import put
-from tests.commands import installed, run
+from tests.commands import installed
+from tests.dfs.cli.shell import dfs
 from tests.dfs.shared_cluster import AWKWARD_NAMES, CHUNK_BYTES, make_tree, noise, read_tree, running_dfs
 from tests.waiting import wait_until
-
-dfs = functools.partial(run, "dfs")
 
 
 def test_a_file_goes_in_on_three_racks_and_comes_out_identical(here, tmp_path):

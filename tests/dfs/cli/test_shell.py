@@ -1,5 +1,4 @@
 import bz2
-import functools
 import gzip
 import json
 import os
@@ -13,10 +12,9 @@ import pytest
 from dfs.cli import main
 from dfs.client.namespace import user_name
 from dfs.proto.master_pb2 import Attributes
-from tests.commands import installed, run
+from tests.commands import installed
+from tests.dfs.cli.shell import dfs
 from tests.dfs.shared_cluster import CHUNK_BYTES, noise, running_dfs
-
-dfs = functools.partial(run, "dfs")
 
 
 def test_ls_has_the_path_in_the_eighth_column_and_survives_a_bad_argument(fs, here):

@@ -2,6 +2,7 @@ import contextlib
 import io
 import multiprocessing
 import pickle
+import subprocess
 import sys
 from unittest import mock
 
@@ -24,14 +25,32 @@ def test_a_cached_instance_never_answers_for_another_home(here, tmp_path, monkey
     assert pickle.loads(pickle.dumps(ours)).exists(here)
 
 
-@pytest.mark.parametrize("start_method", ["spawn", "fork"])
-def test_it_works_in_a_child_and_pickles_without_the_secret(cluster, fs, here, start_method):
+def test_it_works_in_a_forked_child(fs, here):
     fs.pipe(f"{here}/a", b"from the parent")
-    assert cluster.settings.credentials.secret.encode() not in pickle.dumps(fs)
-    with multiprocessing.get_context(start_method).Pool(1) as pool:
+    with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(fs.cat, [f"{here}/a"]).get(30) == b"from the parent"
         pool.apply_async(fs.pipe, [f"{here}/b", b"from the child"]).get(30)
     assert fs.cat(f"{here}/b") == b"from the child"
+
+
+def test_it_pickles_without_the_secret_and_a_program_that_crashes_keeps_the_old_file(cluster, fs, here):
+    fs.pipe(f"{here}/a", b"from the parent")
+    assert cluster.settings.credentials.secret.encode() not in pickle.dumps(fs)
+    program = f"""if True:
+        import pickle, sys
+        fs = pickle.load(sys.stdin.buffer)
+        fs.pipe("{here}/b", fs.cat("{here}/a") + b" and the child")
+        file = fs.open("{here}/a", "w")
+        file.write("half")
+        1 / 0
+    """
+    done = subprocess.run([sys.executable, "-c", program], input=pickle.dumps(fs), capture_output=True)
+    assert b"ZeroDivisionError" in done.stderr
+    assert b"Exception ignored" not in done.stderr
+    assert fs.cat(f"{here}/*") == {
+        f"{here}/a": b"from the parent",
+        f"{here}/b": b"from the parent and the child",
+    }
 
 
 def test_errors_are_pythons_own(fs, here):
