@@ -8,7 +8,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.chaos.campaign.crowd import working  # noqa: F401
 from tests.isolation import isolate
 
 
