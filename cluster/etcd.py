@@ -1,17 +1,25 @@
 """Runs the `etcd` on PATH as one of our daemons: with a locked folder, a bounded log and readiness.
 
 Both of its ports demand a certificate from the cluster's authority, also on loopback.
+
+A member that has forgotten its votes and its log must not come back under its old id: with one that lags, it
+would outvote the one that has the last writes. So a blank member waits until it learns which it is. If the
+others remember it, it joins as a new member, which takes both of them. If all are blank, it is a founder.
 """
 
 import contextlib
 import http.client
+import http.server
 import json
 import logging
 import os
 import shutil
+import socket
+import socketserver
 import ssl
 import subprocess
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +34,8 @@ from dfs.units import GIB
 _HEARTBEAT_MS = 50
 _ELECTION_MS = 500
 _STOP_GRACE_S = 3.0
+_ASK_AGAIN_S = 0.05
+_SAID_AT_EVERY_REQUEST = "ignoring common name in gRPC-gateway proxy request"
 
 log = logging.getLogger("etcd")
 
@@ -53,7 +63,12 @@ def main() -> None:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("ETCD_")}
         peers = {name: both.split(",") for name, both in (peer.split("=") for peer in arguments.peer)}
         is_blank = not any((daemon.data_dir / "data").glob("member/wal/*.wal"))
-        state = "existing" if is_blank and _rejoin(daemon, peers, tls) else "new"
+        state = "new"
+        if is_blank:
+            with _saying_blank(arguments.listen_peer, tls):
+                state = _find_place(daemon, peers, tls)
+            if daemon.stopping.is_set():
+                return
         flags = _flags(daemon, arguments.listen_peer, {name: both[1] for name, both in peers.items()}, tls)
         command = [find_etcd(), f"--initial-cluster-state={state}", *flags]
         etcd = spawn_tethered(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment)
@@ -102,7 +117,8 @@ def _relay_log(etcd: "subprocess.Popen[bytes]", daemon: Daemon) -> None:
     last_line = ""
     for line in etcd.stdout or ():
         last_line = line.decode(errors="replace").rstrip()
-        log.info("%s", last_line)
+        if _SAID_AT_EVERY_REQUEST not in last_line:
+            log.info("%s", last_line)
     if not daemon.stopping.is_set():
         daemon.fail(f"etcd ended: {last_line[:500]}")
 
@@ -114,39 +130,77 @@ def _await_quorum(daemon: Daemon, tls: TlsFiles) -> None:
             return
 
 
-def _rejoin(daemon: Daemon, peers: dict[str, list[str]], tls: TlsFiles) -> bool:
-    """Enrol as a new member if the others remember this one, which has lost its data. False on a first start.
-
-    A member that forgot its votes must not come back under its old id.
-    """
+def _find_place(daemon: Daemon, peers: dict[str, list[str]], tls: TlsFiles) -> str:
+    """A blank member's `initial-cluster-state`."""
     url = f"https://{peers[daemon.name][1]}"
-    others = [client for name, (client, _) in peers.items() if name != daemon.name]
-    removed = False
-    while not daemon.stopping.is_set():
-        lists = ((other, _ask(other, tls, "/v3/cluster/member/list", {})) for other in others)
-        other, reply = next(((other, reply) for other, reply in lists if reply), ("", None))
-        if reply:
-            old = next((member for member in reply["members"] if url in member["peerURLs"]), None)
-            if old and not old.get("clientURLs"):
-                return "name" not in old  # Enrolled since; a founder has its name from the start.
-            if old:
+    others = [addresses for name, addresses in peers.items() if name != daemon.name]
+    log.info("%s has no data, and waits to hear from the other members", daemon.name)
+    while not daemon.stopping.wait(_ASK_AGAIN_S):
+        # The peer port answers without a majority, which the client port does not.
+        answers = {client: _ask(peer, tls, "/members") for client, peer in others}
+        if all(members == [] for members in answers.values()):
+            return "new"
+        known = {
+            client: next((member for member in members if url in member["peerURLs"]), None)
+            for client, members in answers.items()
+            if members
+        }
+        if known and all(old and not old.get("clientURLs") for old in known.values()):
+            # It has never served. A founder has its name from the start.
+            return "new" if all(old and old.get("name") for old in known.values()) else "existing"
+        for client, old in known.items():
+            if old is None and _ask(client, tls, "/v3/cluster/member/add", {"peerURLs": [url]}):
+                return "existing"
+            served = old and old.get("clientURLs") and {"ID": str(old["id"])}
+            if served and _ask(client, tls, "/v3/cluster/member/remove", served):
                 log.warning("%s has lost its data, and joins as a new member", daemon.name)
-                removed |= bool(_ask(other, tls, "/v3/cluster/member/remove", {"ID": old["ID"]}))
-            elif _ask(other, tls, "/v3/cluster/member/add", {"peerURLs": [url]}):
-                return True
-        elif not removed:
-            return False
+                break
         # etcd refuses to change its members until the others have been in touch for 5 s.
-        daemon.stopping.wait(0.5)
-    return True
+        daemon.stopping.wait(0.5 if known else 0)
+    return ""
+
+
+class _NoMembers(http.server.BaseHTTPRequestHandler):
+    timeout = 2
+
+    def do_GET(self) -> None:
+        self.send_response_only(
+            http.client.OK if self.path == "/members" else http.client.SERVICE_UNAVAILABLE
+        )
+        self.end_headers()
+        self.wfile.write(b"[]")
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+class _BlankServer(socketserver.ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+
+    def handle_error(self, *_: object) -> None:
+        """A caller that hangs up, or has no certificate."""
+
+
+@contextlib.contextmanager
+def _saying_blank(address: str, tls: TlsFiles) -> Iterator[None]:
+    """Stand in for etcd on its peer port, as a member that knows of none."""
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tls.authority)
+    context.verify_mode = ssl.CERT_REQUIRED
+    context.load_cert_chain(tls.certificate, tls.key)
+    host, port = split_address(address)
+    _BlankServer.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with _BlankServer((host, port), _NoMembers) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+        threading.Thread(target=server.serve_forever, args=(_ASK_AGAIN_S,), daemon=True).start()
+        yield
+        server.shutdown()
 
 
 def _ask(address: str, tls: TlsFiles, path: str, request: dict[str, Any] | None = None) -> Any:
     """etcd's reply, or None if it refuses or is not there."""
     context = ssl.create_default_context(cafile=tls.authority)
-    context.check_hostname = (
-        False  # Only the cluster's hosts have this authority, and this may be a wildcard.
-    )
+    # Only the cluster's hosts have this authority, and the address may be a wildcard.
+    context.check_hostname = False
     context.load_cert_chain(tls.certificate, tls.key)
     connection = http.client.HTTPSConnection(*split_address(address), timeout=2, context=context)
     with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):

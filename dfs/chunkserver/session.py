@@ -2,18 +2,22 @@
 
 Reports are states, not events, and go one at a time, each built when it is sent. Whatever goes wrong ends the
 session, and the next one starts with a full report, so no lost or late message leaves the master mistaken.
+With no news, and disks as they were, a second's heartbeat is a mere sign of life on a stream of its own.
 
 Of three masters each has a session of its own. A standby only listens. When it takes the lead it sends its
 epoch, and from then on no earlier leader is obeyed. A pulse that bears the epoch holds all that they deleted.
 """
 
 import contextlib
+import functools
 import logging
 import math
+import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from dfs.chunkserver.catalog import Catalog
 from dfs.chunkserver.identity import Identity
@@ -23,10 +27,13 @@ from dfs.chunkserver.service import Service
 from dfs.errors import Conflict, RackwiseError, Unavailable
 from dfs.net.rpc import Replies, RpcClient
 from dfs.proto import master_pb2 as pb
+from dfs.proto.wire_pb2 import Empty
 from dfs.reserve import Claimant
+from dfs.units import MIB
 
 HEARTBEAT_S = 1.0
 _PULSE_TIMEOUT_S = 10.0
+_MOST_QUIET_BEATS = 9
 _REPLICAS_A_PULSE = 50_000
 _RECONNECT_S = 0.1
 _REFUSED_S = 1.0
@@ -43,6 +50,9 @@ class _Session:
     epoch: int = 0
     """0 while the master stands by."""
     over: threading.Event = field(default_factory=threading.Event)
+    disks: Sequence[pb.DiskUsage] = ()
+    """As last reported."""
+    signs: queue.SimpleQueue[pb.SignOfLife | None] = field(default_factory=queue.SimpleQueue)
 
 
 class Sessions:
@@ -64,7 +74,7 @@ class Sessions:
         self._obeying = threading.Lock()
         self._has_joined = False
         self.heard_s = -math.inf
-        """When a leading master last answered a heartbeat."""
+        """When a leading master last took a heartbeat."""
 
     def run(self, master: int, stopping: threading.Event, on_joined: Callable[[], None]) -> None:
         """Stay registered with one master. A refusal is raised only at start-up; later it may pass."""
@@ -128,10 +138,13 @@ class Sessions:
 
     def _beat(self, session: _Session, on_joined: Callable[[], None]) -> None:
         master = self._masters[session.master]
+        signs = None
         try:
+            signs = master.stream("StayAlive", _until_none(session.signs), Empty)
             for sequence, pulse in enumerate(self._pulses(session), start=1):
                 pulse.session, pulse.sequence = session.id, sequence
-                pulse.disks.extend(self._disk_usages())
+                session.disks = self._disk_usages()
+                pulse.disks.extend(session.disks)
                 master.call_raw(
                     "Heartbeat", pulse.SerializeToString(), timeout_s=_PULSE_TIMEOUT_S, retry=False
                 )
@@ -143,6 +156,10 @@ class Sessions:
         except RackwiseError as error:
             log.warning("a heartbeat failed: %s", error)
             session.stream.cancel()
+        finally:
+            session.signs.put(None)
+            if signs:
+                signs.cancel()
 
     def _pulses(self, session: _Session) -> Iterator[pb.Pulse]:
         due = self._catalog.feed(session.master).due
@@ -153,7 +170,7 @@ class Sessions:
             yield pb.Pulse(replicas=self._report(chunk_ids))
         yield pb.Pulse(replicas=self._report(chunk_ids), report_complete=True, epoch=epoch)
         while not session.over.is_set():
-            due.wait(HEARTBEAT_S)
+            self._await_news(session)
             due.clear()
             # Taken before the changes, so that neither arrives ahead of the state that it led to.
             epoch, (failed_copies, verified) = session.epoch, session.runner.take_outcomes()
@@ -169,6 +186,19 @@ class Sessions:
                     verified=verified,
                     epoch=epoch,
                 )
+
+    def _await_news(self, session: _Session) -> None:
+        feed = self._catalog.feed(session.master)
+        for _ in range(_MOST_QUIET_BEATS):
+            # A sign that was not picked up means that their stream has broken.
+            if feed.due.wait(HEARTBEAT_S) or feed.changed or not session.signs.empty():
+                return
+            if _roughly(self._disk_usages()) != _roughly(session.disks):
+                return
+            session.signs.put(pb.SignOfLife(session=session.id))
+            if session.epoch:
+                self.heard_s = time.monotonic()
+        feed.due.wait(HEARTBEAT_S)
 
     def _report(self, chunk_ids: list[int]) -> pb.ReplicaReport:
         """Takes a page of ids off the list."""
@@ -186,6 +216,7 @@ class Sessions:
                 path=str(space.disk.root),
                 capacity_bytes=capacity_bytes,
                 used_bytes=space.used_bytes,
+                device=_device(space.disk.root) if space.limit_bytes is None else "",
                 free_bytes=max(free_bytes - Claimant.REPAIR.must_leave(capacity_bytes), 0),
             )
             for space, capacity_bytes, free_bytes in self._catalog.measure()
@@ -194,6 +225,23 @@ class Sessions:
         return usages + [
             pb.DiskUsage(path=str(root), failed=True) for root in (*failed, *self._identity.lost)
         ]
+
+
+@functools.cache
+def _device(folder: Path) -> str:
+    """Containers share their machine's boot id."""
+    with contextlib.suppress(OSError):
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}:{folder.stat().st_dev}"
+    return ""
+
+
+def _roughly(disks: Sequence[pb.DiskUsage]) -> list[tuple[bool, int, int]]:
+    return [(disk.failed, disk.used_bytes, disk.free_bytes // MIB) for disk in disks]
+
+
+def _until_none(signs: queue.SimpleQueue[pb.SignOfLife | None]) -> Iterator[pb.SignOfLife]:
+    while sign := signs.get():
+        yield sign
 
 
 def _state(replica: Replica | None) -> pb.ReplicaState:

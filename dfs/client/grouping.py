@@ -40,7 +40,7 @@ class Grouper(Generic[Item, Result]):
             self._lead(group)
         group.done.wait()
         if not group.results:
-            raise OutcomeUnknown("the thread that was writing for this one was interrupted")
+            raise OutcomeUnknown("the thread that was working for this one was interrupted")
         if isinstance(result := group.results[index], Exception):
             raise result
         return result

@@ -1,6 +1,9 @@
 """Names, attributes and locations: the calls that need only the master.
 
 Paths are normalized here, except inside a `Mutation` or another message, which is sent as it is.
+
+A call costs far more than the work in it, so threads that create or open at the same time share one. Only
+what never waits for a node is shared: one thread's trouble with a file is not another's.
 """
 
 import errno
@@ -13,6 +16,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from dfs import paths
+from dfs.client.grouping import Grouper
 from dfs.errors import Conflict, InvalidRequest, from_failure, path_error
 from dfs.net.caller import Caller
 from dfs.proto import master_pb2 as pb
@@ -50,6 +54,10 @@ class LocatedFile:
 class Namespace:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
+        self._creations: Grouper[Mutation, None] = Grouper(self.commit_each)
+        self._openings: Grouper[str, tuple[FileStatus, dict[int, ChunkLocation]]] = Grouper(
+            self._locate_sealed
+        )
 
     def stat(self, path: str) -> FileStatus:
         (status,) = self.stat_many([path])
@@ -67,9 +75,14 @@ class Namespace:
 
     def locate(self, path: str, offset: int = 0, length: int | None = None) -> LocatedFile:
         """A file with the whole extents that cover a range; the first starts at `status.extents_offset`."""
-        request = pb.StatRequest(
-            paths=[paths.normalize(path)], with_extents=True, offset=offset, length=length
-        )
+        normal = paths.normalize(path)
+        if not offset and length is None:
+            status, chunks = self._openings.run(normal)
+            if status.id and not (status.is_folder or status.open_chunk_id or status.more_extents):
+                return LocatedFile(status, chunks)
+            if not status.id:
+                raise path_error(errno.ENOENT, path)
+        request = pb.StatRequest(paths=[normal], with_extents=True, offset=offset, length=length)
         reply = self._caller.call("Stat", request, pb.StatReply)
         status = reply.files[0]
         if not status.id or status.is_folder:
@@ -142,10 +155,14 @@ class Namespace:
 
     def mkdir(self, path: str, *, parents: bool = False, exist_ok: bool = False) -> None:
         change = pb.MakeFolder(path=paths.normalize(path), parents=parents, exist_ok=exist_ok)
-        self.commit([Mutation(make_folder=change)])
+        self._creations.run(Mutation(make_folder=change))
 
     def create_empty(self, path: str, *, overwrite: bool = False) -> None:
-        self.commit([Mutation(create_file=pb.CreateFile(path=paths.normalize(path), overwrite=overwrite))])
+        mutation = Mutation(create_file=pb.CreateFile(path=paths.normalize(path), overwrite=overwrite))
+        if overwrite:
+            self.commit([mutation])
+        else:
+            self._creations.run(mutation)
 
     def rename(self, source: str, target: str, *, overwrite: bool = False, parents: bool = False) -> None:
         """`target` is the new path itself. With `overwrite`, what is there goes to the trash."""
@@ -228,6 +245,13 @@ class Namespace:
         batch.owner = batch.group = user_name()
         check_batch_size(batch)
         return self._caller.call("Commit", batch, pb.BatchReply)
+
+    def _locate_sealed(self, many: list[str]) -> list[tuple[FileStatus, dict[int, ChunkLocation]]]:
+        located = []
+        for reply in self._stat_pages(many, pb.StatRequest(with_extents=True, sealed_only=True)):
+            chunks = _by_id(reply.chunks)
+            located += [(status, chunks) for status in reply.files]
+        return located
 
     def _stat_pages(self, many: Iterable[str], request: pb.StatRequest) -> Iterator[pb.StatReply]:
         wanted = [paths.normalize(path) for path in many]

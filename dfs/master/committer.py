@@ -32,7 +32,7 @@ _MAX_REQUEST_ID_BYTES = 64
 _MAX_GROUP = 256
 _BALLAST_FILE = "ballast"
 _BALLAST_BYTES = 8 * MIB
-_NEEDS_ROOM = ("allocate", "attach", "resolve_orphans")
+_NEEDS_ROOM = ("allocate", "attach", "graft", "resolve_orphans")
 _FREEING = ("remove", "empty_trash", "release_hold", "require")
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ class Committer:
         self._stop_lock = threading.Lock()
 
     def commit(self, operation: Operation) -> bytes:
-        """The serialized reply, once it is durable. Raises what the operation raised, or `MustSeal`."""
+        """The serialized reply, once it is durable. Raises what the operation raised, or what put it off."""
         if operation.ByteSize() > MAX_OPERATION_BYTES or len(operation.request_id) > _MAX_REQUEST_ID_BYTES:
             raise InvalidRequest("One change to the metadata takes at most 1 MiB; split it.")
         operation.time_ms = now_ms()
@@ -80,8 +80,8 @@ class Committer:
                 raise NotLeader("this master no longer leads")
             self._waiting.put((operation, future))
         applied = future.result()
-        if applied.must_seal:
-            raise applied.must_seal
+        if applied.put_off:
+            raise applied.put_off
         if applied.outcome.HasField("failure"):
             raise from_failure(applied.outcome.failure)
         return applied.outcome.reply

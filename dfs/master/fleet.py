@@ -162,6 +162,12 @@ class Fleet:
                 if start + SLICE > len(rows):
                     self._finish_pulse(session, pulse)
 
+    def note_alive(self, session_id: int) -> None:
+        with self.lock:
+            if session := self.members.sessions.get(session_id):
+                self.members.heard(session, report_complete=False)
+                self._announce()
+
     def vouch(self, chunk_id: int, claims: Iterable[tuple[str, Report]], chunks: Chunks) -> None:
         """Take a vote or a writer's word for an unsealed chunk, ahead of the nodes' own reports."""
         chunk = chunks.get(chunk_id)

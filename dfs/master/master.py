@@ -28,7 +28,7 @@ from dfs.proto.wire_pb2 import Empty
 _TICK_S = 0.5
 _CHORE_S = 1.0
 _SEAL_RETRY_S = 5.0
-_FILE_OPERATIONS = ("change", "allocate", "attach", "seal", "lease")
+_FILE_OPERATIONS = ("change", "allocate", "attach", "seal", "lease", "graft")
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +114,12 @@ class Master:
         request = Collect(awake_ms=awake_ms, trash_ms=round(self.options.trash_s * 1000))
         with self.store.read() as view:
             due = collector.has_work(view, now_ms(), request)
-        return due and self._commit_chore(Operation(collect=request))
+        if not (due and self.writes.freeing_chunks.acquire(blocking=False)):
+            return False
+        try:
+            return self._commit_chore(Operation(collect=request))
+        finally:
+            self.writes.freeing_chunks.release()
 
     def retire(self) -> None:
         """From its return on, nothing of this master writes to the store."""
@@ -162,7 +167,7 @@ class Master:
         while not self._retired.is_set():
             self._tick()
             if not self.collect():
-                time.sleep(_CHORE_S)
+                self._retired.wait(_CHORE_S)
 
     def _copy_metadata(self) -> None:
         while not self._retired.wait(_CHORE_S):

@@ -113,6 +113,10 @@ class Membership:
         """The nodes whose replicas this master does not know yet."""
         return [node for node in self.nodes.values() if not node.has_reported]
 
+    def count_talking(self) -> int:
+        """Needs no lock."""
+        return sum(map(self._is_talking, list(self.sessions.values())))
+
     def tick(self, elapsed_s: float, wall_ms: int) -> None:
         self.clock_s += min(elapsed_s, _LONGEST_TICK_S)
         self.awake_s = 0.0 if elapsed_s > _STALL_S else self.awake_s + elapsed_s
@@ -169,11 +173,12 @@ class Membership:
         del self.nodes[node.name]
         self.changes += 1
 
+    def _is_talking(self, session: Session) -> bool:
+        return session.connected and self.clock_s - session.heard_s <= SUSPECT_AFTER_S
+
     def _judge(self, node: Node) -> None:
         session = node.session
-        talking = (
-            session is not None and session.connected and self.clock_s - session.heard_s <= SUSPECT_AFTER_S
-        )
+        talking = session is not None and self._is_talking(session)
         if talking and session and session.report_complete:
             state = State.UP
         else:

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from dfs.daemon import Daemon
 from dfs.errors import Unavailable
+from dfs.master import space
 from dfs.metrics.paced import Paced
 from dfs.metrics.port import serve_metrics
 from dfs.metrics.readings import Reading
@@ -61,10 +62,10 @@ def _nodes(status: pb.ClusterStatus) -> Iterator[Reading]:
     for node in status.nodes:
         states["maintenance" if node.maintenance_until_ms else node.state] += 1
     yield Reading("nodes", "Chunkservers, as the master sees them.", states, "state")
-    up = [node for node in status.nodes if node.state == "up"]
-    yield Reading("capacity_bytes", "Size of the disks that are up.", sum(node.capacity_bytes for node in up))
-    yield Reading("used_bytes", "Replicas on those disks.", sum(node.used_bytes for node in up))
-    yield Reading("free_bytes", "What new replicas may still take.", sum(node.free_bytes for node in up))
+    up = space.room((node.rack, node.disks) for node in status.nodes if node.state == "up")
+    yield Reading("capacity_bytes", "Size of the disks that are up.", up.capacity_bytes)
+    yield Reading("used_bytes", "Replicas on those disks.", up.used_bytes)
+    yield Reading("free_bytes", "What new replicas may still take.", up.free_bytes)
 
 
 def _upkeep(status: pb.ClusterStatus) -> Iterator[Reading]:

@@ -170,6 +170,11 @@ class NodeService:
         self._fleet.heartbeat(pulse)
         return Empty()
 
+    def stay_alive(self, signs: Iterator[pb.SignOfLife], _: Stream) -> Iterator[Empty]:
+        for sign in signs:
+            self._fleet.note_alive(sign.session)
+        yield from ()
+
     def _enrol(self, registration: pb.Registration) -> None:
         master = self._master
         if not self._fleet.epoch:

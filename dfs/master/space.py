@@ -1,7 +1,7 @@
 """`df`: the room on the disks, and what keeps each stored byte alive."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dfs import paths
 from dfs.master.fleet import Fleet
@@ -15,17 +15,8 @@ _FILES, _SNAPSHOTS, _HELD, _TRASH = range(4)
 
 
 def measure(store: Store, fleet: Fleet) -> pb.Space:
-    space = pb.Space()
-    lost_with_rack: Counter[str] = Counter()
     with fleet.lock:
-        for node in fleet.members.nodes.values():
-            for disk in node.disks if node.is_up else ():
-                if not disk.failed:
-                    space.capacity_bytes += disk.capacity_bytes
-                    space.used_bytes += disk.used_bytes
-                    space.free_bytes += disk.free_bytes
-                    lost_with_rack[node.rack] += disk.free_bytes + disk.used_bytes
-    space.free_after_rack_loss_bytes = max(0, space.free_bytes - max(lost_with_rack.values(), default=0))
+        space = room((node.rack, node.disks) for node in fleet.members.nodes.values() if node.is_up)
     with store.read() as view:
         totals = _attribute(view)
         stored_bytes = 0
@@ -35,6 +26,25 @@ def measure(store: Store, fleet: Fleet) -> pb.Space:
                 totals[_HELD] += chunk.length
     space.file_bytes, space.snapshot_bytes, space.held_bytes, space.trash_bytes = totals
     space.dead_bytes = stored_bytes - sum(totals)
+    return space
+
+
+def room(nodes: Iterable[tuple[str, Iterable[pb.DiskUsage]]]) -> pb.Space:
+    """Of each node's rack and disks. A device that several share counts once."""
+    space = pb.Space()
+    lost_with_rack: Counter[str] = Counter()
+    devices: dict[object, tuple[pb.DiskUsage, set[str]]] = {}
+    for rack, disks in nodes:
+        for disk in (disk for disk in disks if not disk.failed):
+            space.used_bytes += disk.used_bytes
+            lost_with_rack[rack] += disk.used_bytes
+            devices.setdefault(disk.device or len(devices), (disk, set()))[1].add(rack)
+    for disk, racks in devices.values():
+        space.capacity_bytes += disk.capacity_bytes
+        space.free_bytes += disk.free_bytes
+        if len(racks) == 1:
+            lost_with_rack[racks.pop()] += disk.free_bytes
+    space.free_after_rack_loss_bytes = max(0, space.free_bytes - max(lost_with_rack.values(), default=0))
     return space
 
 

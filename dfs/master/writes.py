@@ -12,9 +12,11 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import wait
+from typing import TypeVar
 
 from dfs import paths
-from dfs.errors import InvalidRequest, Unavailable, path_error
+from dfs.errors import InvalidRequest, RackwiseError, Unavailable, path_error
+from dfs.master import large_copies
 from dfs.master.chunkservers import Chunkservers
 from dfs.master.committer import Committer
 from dfs.master.fleet import NODE_PATIENCE_S, Fleet
@@ -24,9 +26,10 @@ from dfs.master.replicas import Report
 from dfs.master.sealer import Sealer
 from dfs.master.state import holds, leases
 from dfs.master.state.chunks import Chunks
+from dfs.master.state.cloning import MustStage
 from dfs.master.state.edit import checked_replication
-from dfs.master.state.machine import MustSeal
-from dfs.master.state.store import Store
+from dfs.master.state.machine import MustSeal, require_sealed
+from dfs.master.state.store import Store, Transaction
 from dfs.master.state.tree import Tree
 from dfs.proto import master_pb2 as pb
 from dfs.proto.store_pb2 import Allocate, Attach, Change, Chunk, Inode, Operation
@@ -34,6 +37,8 @@ from dfs.proto.store_pb2 import Allocate, Attach, Change, Chunk, Inode, Operatio
 MAX_ALLOCATION = 1024
 # The longest that a batch keeps appenders waiting, and that an appender tries chains.
 _PATIENCE_S = 30.0
+
+Result = TypeVar("Result")
 
 
 class Writes:
@@ -49,6 +54,8 @@ class Writes:
     ) -> None:
         self.chunk_size = chunk_size
         self.replication = replication
+        self.freeing_chunks = threading.Lock()
+        """The collector needs it, and a large copy keeps it from the collector."""
         self._store = store
         self._committer = committer
         self._fleet = fleet
@@ -61,15 +68,16 @@ class Writes:
     def commit(self, batch: pb.Batch) -> pb.BatchReply:
         self._vouch_for_uploads(batch)
         operation = Operation(request_id=batch.request_id, change=Change(batch=batch))
-        deadline = time.monotonic() + _PATIENCE_S
-        with contextlib.ExitStack() as closed:
-            while time.monotonic() < deadline:
-                try:
-                    return pb.BatchReply.FromString(self._committer.commit(operation))
-                except MustSeal as must_seal:
-                    closed.enter_context(self._gate.closed(must_seal.paths, deadline))
-                    self._seal_all(must_seal.chunk_ids, operation.change)
-        raise Unavailable("The files concerned could not all be sealed in time.")
+        change = operation.change
+        if large_copies.only_copies(batch):
+            change.most_copied_rows = large_copies.MOST_ROWS_AT_ONCE
+        try:
+            reply = self._once_sealed(change, lambda: self._committer.commit(operation))
+        except MustStage:
+            change.most_copied_rows = 0
+            with contextlib.nullcontext() if large_copies.feeds_itself(batch) else self._staged(change):
+                reply = self._once_sealed(change, lambda: self._committer.commit(operation))
+        return pb.BatchReply.FromString(reply)
 
     def allocate(self, request: pb.AllocateRequest) -> pb.ChunkLocations:
         if not 1 <= request.count <= MAX_ALLOCATION:
@@ -124,6 +132,35 @@ class Writes:
             (chunk,) = self._fleet.locate([request.chunk_id])
         # What cannot be sealed is the chunk of a file that was removed for good, and is as good as deleted.
         return chunk if chunk.sealed else pb.ChunkLocation(chunk_id=request.chunk_id)
+
+    def _once_sealed(self, change: Change, attempt: Callable[[], Result]) -> Result:
+        deadline = time.monotonic() + _PATIENCE_S
+        with contextlib.ExitStack() as closed:
+            while time.monotonic() < deadline:
+                try:
+                    return attempt()
+                except MustSeal as must_seal:
+                    closed.enter_context(self._gate.closed(must_seal.paths, deadline))
+                    self._seal_all(must_seal.chunk_ids, change)
+        raise Unavailable("The files concerned could not all be sealed in time.")
+
+    @contextlib.contextmanager
+    def _staged(self, change: Change) -> Iterator[None]:
+        def sealed_view() -> Transaction:
+            with contextlib.ExitStack() as on_failure:
+                view = on_failure.enter_context(self._store.read())
+                require_sealed(Chunks(view), change.batch.mutations)
+                on_failure.pop_all()
+            return view
+
+        stage = large_copies.Stage(self._committer)
+        try:
+            with self.freeing_chunks, self._once_sealed(change, sealed_view) as view:
+                stage.fill(view, change)
+            yield
+        finally:
+            with contextlib.suppress(RackwiseError, OSError):  # Or else it expires.
+                stage.release()
 
     def _vouch_for_uploads(self, batch: pb.Batch) -> None:
         finished = [

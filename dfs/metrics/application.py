@@ -16,7 +16,7 @@ from dfs.metrics.latencies import BOUNDS_S, latencies
 from dfs.metrics.readings import Reading, Vitals
 from dfs.metrics.targets import metrics_token
 from dfs.settings import Credentials
-from dfs.web.tokens import bearer_token, is_same_token
+from dfs.web.tokens import bearer_token, is_same_token, vouch_for
 
 _REFUSAL = PlainTextResponse(
     "Send the metrics token as a bearer token; `cluster metrics` writes it to a file.\n",
@@ -43,6 +43,8 @@ def application(vitals: Vitals, credentials: Credentials) -> ASGIApp:
 
     async def admit(scope: Scope, receive: Receive, send: Send) -> None:
         admitted = is_same_token(bearer_token(Request(scope)), token)
+        if admitted:
+            vouch_for(Request(scope))
         await (router if admitted else _REFUSAL)(scope, receive, send)
 
     return admit

@@ -7,8 +7,8 @@ import threading
 from dfs.daemon import Daemon
 from dfs.metrics.readings import Vitals
 from dfs.metrics.targets import write_target
+from dfs.net.doorway import listen
 from dfs.net.protocol import split_address
-from dfs.web.listening import listen
 
 log = logging.getLogger(__name__)
 

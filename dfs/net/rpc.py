@@ -8,6 +8,7 @@ import hmac
 import logging
 import os
 import re
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -33,7 +34,7 @@ from dfs.net.caller import Reply
 from dfs.net.protocol import PROTOCOL_VERSION, TLS_SERVER_NAME, require_same_version, wrong_secret
 from dfs.proto.wire_pb2 import Failure
 from dfs.settings import Credentials, Settings
-from dfs.units import MIB
+from dfs.units import KIB, MIB
 
 # Read once, on import. gRPC's own log lines would land amid our commands' output.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
@@ -42,6 +43,12 @@ import grpc
 MAX_MESSAGE_BYTES = 64 * MIB
 # Threads start on demand, and a stream holds one for its life, so no stream can starve a heartbeat.
 MAX_CONCURRENT_CALLS = 8192
+# So that no one client takes all the threads. Its further calls wait on its own side.
+MAX_CALLS_A_CONNECTION = 512
+MAX_CONNECTIONS = 16_384
+HANDSHAKE_MS = 10_000
+# A client whose idle connection was closed makes another at its next call.
+IDLE_CONNECTION_MS = 60_000
 _MAX_FAILURE_CHARACTERS = 64_000
 
 
@@ -56,18 +63,14 @@ def _keepalive(interval_ms: int, timeout_ms: int) -> list[tuple[str, int]]:
 _SHARED_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
-    ("grpc.max_metadata_size", MIB),
     ("grpc.http2.max_pings_without_data", 0),
-]
-_SERVER_OPTIONS = [
-    *_SHARED_OPTIONS,
-    *_keepalive(20_000, 20_000),
-    ("grpc.so_reuseport", 0),
-    ("grpc.http2.min_ping_interval_without_data_ms", 100),
-    ("grpc.http2.max_ping_strikes", 0),
+    # A fixed window. Tuning it takes a ping after each message, which is much of an idle cluster's work.
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", 256 * KIB),
 ]
 _CLIENT_OPTIONS = [
     *_SHARED_OPTIONS,
+    ("grpc.max_metadata_size", MIB),  # For a `Failure`. A server keeps the default of a few KiB.
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
     ("grpc.use_local_subchannel_pool", 1),
@@ -111,7 +114,7 @@ class RpcServer:
         self._server = grpc.server(
             ThreadPoolExecutor(MAX_CONCURRENT_CALLS, thread_name_prefix="rpc"),
             handlers=[_Dispatcher(credentials.secret, handlers)],
-            options=_SERVER_OPTIONS,
+            options=_server_options(),
             maximum_concurrent_rpcs=MAX_CONCURRENT_CALLS,
         )
         try:
@@ -126,6 +129,20 @@ class RpcServer:
 
     def stop(self, grace_s: float = 0.0) -> None:
         self._server.stop(grace_s).wait()
+
+
+def _server_options() -> list[tuple[str, int]]:
+    return [
+        *_SHARED_OPTIONS,
+        *_keepalive(20_000, 20_000),
+        ("grpc.so_reuseport", 0),
+        ("grpc.http2.min_ping_interval_without_data_ms", 100),
+        ("grpc.http2.max_ping_strikes", 0),
+        ("grpc.max_concurrent_streams", MAX_CALLS_A_CONNECTION),
+        ("grpc.max_allowed_incoming_connections", MAX_CONNECTIONS),
+        ("grpc.server_handshake_timeout_ms", HANDSHAKE_MS),
+        ("grpc.max_connection_idle_ms", IDLE_CONNECTION_MS),
+    ]
 
 
 class _Dispatcher(grpc.GenericRpcHandler):
@@ -246,6 +263,7 @@ class RpcClient:
         self, method: str, requests: Message | Iterator[Message], reply_type: type[Reply]
     ) -> "Replies[Reply]":
         """Start a streaming call. It is not retried; if it cannot connect, the next tries another address."""
+        _stop_polling_for_signals()
         target = self._leader
         channel = self._channels[target]
         start: Any = channel.unary_stream if isinstance(requests, Message) else channel.stream_stream
@@ -288,6 +306,8 @@ class RpcClient:
         details = error.details() or ""
         if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in details:
             return InvalidRequest(f"a message to or from {where} is over the limit of 64 MiB")
+        if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
+            return Unavailable(f"{where} is at its limit of {MAX_CONCURRENT_CALLS:,} calls; try again later")
         if error.code() in (grpc.StatusCode.UNIMPLEMENTED, grpc.StatusCode.INTERNAL):
             return RackwiseError(f"{where} did not understand the call: {details}")
         if "CERTIFICATE_VERIFY_FAILED" in details:
@@ -315,6 +335,11 @@ class Replies(Generic[Reply]):
     def cancel(self) -> None:
         """End the call, from any thread; its reader gets `Unavailable`."""
         self._call.cancel()
+
+
+def _stop_polling_for_signals() -> None:
+    """A stream's reader wakes ten times a second, in case it is the main thread. In a daemon it is not."""
+    vars(sys.modules["grpc._common"])["MAXIMUM_WAIT_TIMEOUT"] = 60.0
 
 
 def _open_channel(address: str, credentials: Credentials, options: list[tuple[str, int]]) -> grpc.Channel:

@@ -27,7 +27,7 @@ from dfs.proto import store_pb2 as dfs_dot_proto_dot_store__pb2
 from dfs.proto import wire_pb2 as dfs_dot_proto_dot_wire__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x64\x66s/proto/failover.proto\x12\x11rackwise.failover\x1a\x16\x64\x66s/proto/master.proto\x1a\x15\x64\x66s/proto/store.proto\x1a\x14\x64\x66s/proto/wire.proto\"k\n\x08Standing\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x06header\x18\x02 \x01(\x0b\x32\x16.rackwise.store.Header\x12\x12\n\nawaits_log\x18\x03 \x01(\x08\x12\x15\n\rshort_of_room\x18\x04 \x01(\x08\"\xc6\x01\n\x04Head\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\r\x12\x15\n\rfilesystem_id\x18\x02 \x01(\t\x12\x16\n\x0e\x66ounding_epoch\x18\x03 \x01(\x04\x12(\n\x03\x65nd\x18\x04 \x01(\x0b\x32\x1b.rackwise.store.LogPosition\x12\x15\n\rtrimmed_index\x18\x05 \x01(\x04\x12\x12\n\nkept_bytes\x18\x06 \x01(\x04\x12\x0e\n\x06leader\x18\x07 \x01(\t\x12\x0c\n\x04term\x18\x08 \x01(\x0c\x12\x0c\n\x04\x62\x65\x61t\x18\t \x01(\x04\"O\n\x05\x45ntry\x12\x17\n\x0fprevious_digest\x18\x01 \x01(\x0c\x12-\n\noperations\x18\x02 \x03(\x0b\x32\x19.rackwise.store.Operation2\x8e\x01\n\x05Peers\x12\x42\n\rDescribeStore\x12\x14.rackwise.wire.Empty\x1a\x1b.rackwise.failover.Standing\x12\x41\n\x0c\x43opySnapshot\x12\x14.rackwise.wire.Empty\x1a\x19.rackwise.dfs.BackupPiece0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x64\x66s/proto/failover.proto\x12\x11rackwise.failover\x1a\x16\x64\x66s/proto/master.proto\x1a\x15\x64\x66s/proto/store.proto\x1a\x14\x64\x66s/proto/wire.proto\"k\n\x08Standing\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x06header\x18\x02 \x01(\x0b\x32\x16.rackwise.store.Header\x12\x12\n\nawaits_log\x18\x03 \x01(\x08\x12\x15\n\rshort_of_room\x18\x04 \x01(\x08\"\xf0\x01\n\x04Head\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\r\x12\x15\n\rfilesystem_id\x18\x02 \x01(\t\x12\x16\n\x0e\x66ounding_epoch\x18\x03 \x01(\x04\x12(\n\x03\x65nd\x18\x04 \x01(\x0b\x32\x1b.rackwise.store.LogPosition\x12\x15\n\rtrimmed_index\x18\x05 \x01(\x04\x12\x12\n\nkept_bytes\x18\x06 \x01(\x04\x12\x0e\n\x06leader\x18\x07 \x01(\t\x12\x0c\n\x04term\x18\x08 \x01(\x0c\x12\x0c\n\x04\x62\x65\x61t\x18\t \x01(\x04\x12\x18\n\x0bnodes_heard\x18\n \x01(\rH\x00\x88\x01\x01\x42\x0e\n\x0c_nodes_heard\"O\n\x05\x45ntry\x12\x17\n\x0fprevious_digest\x18\x01 \x01(\x0c\x12-\n\noperations\x18\x02 \x03(\x0b\x32\x19.rackwise.store.Operation2\x8e\x01\n\x05Peers\x12\x42\n\rDescribeStore\x12\x14.rackwise.wire.Empty\x1a\x1b.rackwise.failover.Standing\x12\x41\n\x0c\x43opySnapshot\x12\x14.rackwise.wire.Empty\x1a\x19.rackwise.dfs.BackupPiece0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,9 +37,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STANDING']._serialized_start=116
   _globals['_STANDING']._serialized_end=223
   _globals['_HEAD']._serialized_start=226
-  _globals['_HEAD']._serialized_end=424
-  _globals['_ENTRY']._serialized_start=426
-  _globals['_ENTRY']._serialized_end=505
-  _globals['_PEERS']._serialized_start=508
-  _globals['_PEERS']._serialized_end=650
+  _globals['_HEAD']._serialized_end=466
+  _globals['_ENTRY']._serialized_start=468
+  _globals['_ENTRY']._serialized_end=547
+  _globals['_PEERS']._serialized_start=550
+  _globals['_PEERS']._serialized_end=692
 # @@protoc_insertion_point(module_scope)

@@ -22,7 +22,7 @@ class Standing(_message.Message):
     def __init__(self, name: _Optional[str] = ..., header: _Optional[_Union[_store_pb2.Header, _Mapping]] = ..., awaits_log: _Optional[bool] = ..., short_of_room: _Optional[bool] = ...) -> None: ...
 
 class Head(_message.Message):
-    __slots__ = ("format", "filesystem_id", "founding_epoch", "end", "trimmed_index", "kept_bytes", "leader", "term", "beat")
+    __slots__ = ("format", "filesystem_id", "founding_epoch", "end", "trimmed_index", "kept_bytes", "leader", "term", "beat", "nodes_heard")
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     FILESYSTEM_ID_FIELD_NUMBER: _ClassVar[int]
     FOUNDING_EPOCH_FIELD_NUMBER: _ClassVar[int]
@@ -32,6 +32,7 @@ class Head(_message.Message):
     LEADER_FIELD_NUMBER: _ClassVar[int]
     TERM_FIELD_NUMBER: _ClassVar[int]
     BEAT_FIELD_NUMBER: _ClassVar[int]
+    NODES_HEARD_FIELD_NUMBER: _ClassVar[int]
     format: int
     filesystem_id: str
     founding_epoch: int
@@ -41,7 +42,8 @@ class Head(_message.Message):
     leader: str
     term: bytes
     beat: int
-    def __init__(self, format: _Optional[int] = ..., filesystem_id: _Optional[str] = ..., founding_epoch: _Optional[int] = ..., end: _Optional[_Union[_store_pb2.LogPosition, _Mapping]] = ..., trimmed_index: _Optional[int] = ..., kept_bytes: _Optional[int] = ..., leader: _Optional[str] = ..., term: _Optional[bytes] = ..., beat: _Optional[int] = ...) -> None: ...
+    nodes_heard: int
+    def __init__(self, format: _Optional[int] = ..., filesystem_id: _Optional[str] = ..., founding_epoch: _Optional[int] = ..., end: _Optional[_Union[_store_pb2.LogPosition, _Mapping]] = ..., trimmed_index: _Optional[int] = ..., kept_bytes: _Optional[int] = ..., leader: _Optional[str] = ..., term: _Optional[bytes] = ..., beat: _Optional[int] = ..., nodes_heard: _Optional[int] = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ("previous_digest", "operations")

@@ -541,18 +541,20 @@ class LeaseRequest(_message.Message):
     def __init__(self, request_id: _Optional[bytes] = ..., action: _Optional[_Union[LeaseRequest.Action, str]] = ..., lease: _Optional[_Union[Lease, _Mapping]] = ..., ttl_ms: _Optional[int] = ...) -> None: ...
 
 class DiskUsage(_message.Message):
-    __slots__ = ("path", "capacity_bytes", "used_bytes", "free_bytes", "failed")
+    __slots__ = ("path", "capacity_bytes", "used_bytes", "free_bytes", "failed", "device")
     PATH_FIELD_NUMBER: _ClassVar[int]
     CAPACITY_BYTES_FIELD_NUMBER: _ClassVar[int]
     USED_BYTES_FIELD_NUMBER: _ClassVar[int]
     FREE_BYTES_FIELD_NUMBER: _ClassVar[int]
     FAILED_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
     path: str
     capacity_bytes: int
     used_bytes: int
     free_bytes: int
     failed: bool
-    def __init__(self, path: _Optional[str] = ..., capacity_bytes: _Optional[int] = ..., used_bytes: _Optional[int] = ..., free_bytes: _Optional[int] = ..., failed: _Optional[bool] = ...) -> None: ...
+    device: str
+    def __init__(self, path: _Optional[str] = ..., capacity_bytes: _Optional[int] = ..., used_bytes: _Optional[int] = ..., free_bytes: _Optional[int] = ..., failed: _Optional[bool] = ..., device: _Optional[str] = ...) -> None: ...
 
 class NodeStatus(_message.Message):
     __slots__ = ("name", "rack", "address", "state", "draining", "maintenance_until_ms", "disks", "capacity_bytes", "used_bytes", "free_bytes")
@@ -831,6 +833,12 @@ class Pulse(_message.Message):
     verified: _containers.RepeatedScalarFieldContainer[int]
     epoch: int
     def __init__(self, session: _Optional[int] = ..., sequence: _Optional[int] = ..., disks: _Optional[_Iterable[_Union[DiskUsage, _Mapping]]] = ..., replicas: _Optional[_Union[ReplicaReport, _Mapping]] = ..., report_complete: _Optional[bool] = ..., failed_copies: _Optional[_Iterable[int]] = ..., verified: _Optional[_Iterable[int]] = ..., epoch: _Optional[int] = ...) -> None: ...
+
+class SignOfLife(_message.Message):
+    __slots__ = ("session",)
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    session: int
+    def __init__(self, session: _Optional[int] = ...) -> None: ...
 
 class SealOrder(_message.Message):
     __slots__ = ("chunk_id", "length")

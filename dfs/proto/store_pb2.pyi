@@ -153,7 +153,7 @@ class Outcome(_message.Message):
     def __init__(self, time_ms: _Optional[int] = ..., failure: _Optional[_Union[_wire_pb2.Failure, _Mapping]] = ..., reply: _Optional[bytes] = ...) -> None: ...
 
 class Operation(_message.Message):
-    __slots__ = ("time_ms", "request_id", "replication", "start", "change", "allocate", "attach", "seal", "lease", "enrol", "node_change", "balanced", "collect", "resolve_orphans", "restored", "resume_collection", "labelled_node")
+    __slots__ = ("time_ms", "request_id", "replication", "start", "change", "allocate", "attach", "seal", "lease", "enrol", "node_change", "balanced", "collect", "resolve_orphans", "restored", "resume_collection", "labelled_node", "graft")
     TIME_MS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     REPLICATION_FIELD_NUMBER: _ClassVar[int]
@@ -171,6 +171,7 @@ class Operation(_message.Message):
     RESTORED_FIELD_NUMBER: _ClassVar[int]
     RESUME_COLLECTION_FIELD_NUMBER: _ClassVar[int]
     LABELLED_NODE_FIELD_NUMBER: _ClassVar[int]
+    GRAFT_FIELD_NUMBER: _ClassVar[int]
     time_ms: int
     request_id: bytes
     replication: int
@@ -188,7 +189,8 @@ class Operation(_message.Message):
     restored: _wire_pb2.Empty
     resume_collection: _wire_pb2.Empty
     labelled_node: str
-    def __init__(self, time_ms: _Optional[int] = ..., request_id: _Optional[bytes] = ..., replication: _Optional[int] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., change: _Optional[_Union[Change, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ..., seal: _Optional[_Union[Seal, _Mapping]] = ..., lease: _Optional[_Union[_master_pb2.LeaseRequest, _Mapping]] = ..., enrol: _Optional[_Union[Enrol, _Mapping]] = ..., node_change: _Optional[_Union[_master_pb2.NodeChange, _Mapping]] = ..., balanced: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., resolve_orphans: _Optional[_Union[ResolveOrphans, _Mapping]] = ..., restored: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., resume_collection: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., labelled_node: _Optional[str] = ...) -> None: ...
+    graft: Graft
+    def __init__(self, time_ms: _Optional[int] = ..., request_id: _Optional[bytes] = ..., replication: _Optional[int] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., change: _Optional[_Union[Change, _Mapping]] = ..., allocate: _Optional[_Union[Allocate, _Mapping]] = ..., attach: _Optional[_Union[Attach, _Mapping]] = ..., seal: _Optional[_Union[Seal, _Mapping]] = ..., lease: _Optional[_Union[_master_pb2.LeaseRequest, _Mapping]] = ..., enrol: _Optional[_Union[Enrol, _Mapping]] = ..., node_change: _Optional[_Union[_master_pb2.NodeChange, _Mapping]] = ..., balanced: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., collect: _Optional[_Union[Collect, _Mapping]] = ..., resolve_orphans: _Optional[_Union[ResolveOrphans, _Mapping]] = ..., restored: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., resume_collection: _Optional[_Union[_wire_pb2.Empty, _Mapping]] = ..., labelled_node: _Optional[str] = ..., graft: _Optional[_Union[Graft, _Mapping]] = ...) -> None: ...
 
 class Start(_message.Message):
     __slots__ = ("filesystem_id", "owner")
@@ -199,12 +201,56 @@ class Start(_message.Message):
     def __init__(self, filesystem_id: _Optional[str] = ..., owner: _Optional[str] = ...) -> None: ...
 
 class Change(_message.Message):
-    __slots__ = ("batch", "abandoned")
+    __slots__ = ("batch", "abandoned", "most_copied_rows", "stage", "staged_ids")
     BATCH_FIELD_NUMBER: _ClassVar[int]
     ABANDONED_FIELD_NUMBER: _ClassVar[int]
+    MOST_COPIED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    STAGED_IDS_FIELD_NUMBER: _ClassVar[int]
     batch: _master_pb2.Batch
     abandoned: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, batch: _Optional[_Union[_master_pb2.Batch, _Mapping]] = ..., abandoned: _Optional[_Iterable[int]] = ...) -> None: ...
+    most_copied_rows: int
+    stage: str
+    staged_ids: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, batch: _Optional[_Union[_master_pb2.Batch, _Mapping]] = ..., abandoned: _Optional[_Iterable[int]] = ..., most_copied_rows: _Optional[int] = ..., stage: _Optional[str] = ..., staged_ids: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Graft(_message.Message):
+    __slots__ = ("hold", "tops", "entries", "extents", "references", "numbers_wanted")
+    class Rows(_message.Message):
+        __slots__ = ("keys", "values")
+        KEYS_FIELD_NUMBER: _ClassVar[int]
+        VALUES_FIELD_NUMBER: _ClassVar[int]
+        keys: _containers.RepeatedScalarFieldContainer[bytes]
+        values: _containers.RepeatedScalarFieldContainer[bytes]
+        def __init__(self, keys: _Optional[_Iterable[bytes]] = ..., values: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    class Reference(_message.Message):
+        __slots__ = ("chunk_id", "replication", "count")
+        CHUNK_ID_FIELD_NUMBER: _ClassVar[int]
+        REPLICATION_FIELD_NUMBER: _ClassVar[int]
+        COUNT_FIELD_NUMBER: _ClassVar[int]
+        chunk_id: int
+        replication: int
+        count: int
+        def __init__(self, chunk_id: _Optional[int] = ..., replication: _Optional[int] = ..., count: _Optional[int] = ...) -> None: ...
+    HOLD_FIELD_NUMBER: _ClassVar[int]
+    TOPS_FIELD_NUMBER: _ClassVar[int]
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    EXTENTS_FIELD_NUMBER: _ClassVar[int]
+    REFERENCES_FIELD_NUMBER: _ClassVar[int]
+    NUMBERS_WANTED_FIELD_NUMBER: _ClassVar[int]
+    hold: _master_pb2.KeepHold
+    tops: _containers.RepeatedCompositeFieldContainer[Inode]
+    entries: Graft.Rows
+    extents: Graft.Rows
+    references: _containers.RepeatedCompositeFieldContainer[Graft.Reference]
+    numbers_wanted: int
+    def __init__(self, hold: _Optional[_Union[_master_pb2.KeepHold, _Mapping]] = ..., tops: _Optional[_Iterable[_Union[Inode, _Mapping]]] = ..., entries: _Optional[_Union[Graft.Rows, _Mapping]] = ..., extents: _Optional[_Union[Graft.Rows, _Mapping]] = ..., references: _Optional[_Iterable[_Union[Graft.Reference, _Mapping]]] = ..., numbers_wanted: _Optional[int] = ...) -> None: ...
+
+class Grafted(_message.Message):
+    __slots__ = ("first_number",)
+    FIRST_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    first_number: int
+    def __init__(self, first_number: _Optional[int] = ...) -> None: ...
 
 class Allocate(_message.Message):
     __slots__ = ("hold", "chunks")

@@ -45,3 +45,6 @@ class NodeFront:
 
     def heartbeat(self, pulse: pb.Pulse) -> Empty:
         return self._seat.node_service.heartbeat(pulse)
+
+    def stay_alive(self, signs: Iterator[pb.SignOfLife], stream: Stream) -> Iterator[Empty]:
+        return self._seat.node_service.stay_alive(signs, stream)

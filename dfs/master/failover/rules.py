@@ -54,6 +54,11 @@ def can_relieve(standing: Standing, end: LogPosition) -> bool:
     return not standing.short_of_room and position.log_id == end.log_id and position.index >= end.index
 
 
+def is_cut_off(head: Head, heard_here: int, nodes: int) -> bool:
+    """Whether most nodes reach this standby and not the leader. It cannot hold both ways round."""
+    return head.HasField("nodes_heard") and 2 * head.nodes_heard <= nodes < 2 * heard_here
+
+
 def trim_point(stored_indexes: Sequence[int], masters: int, log_is_full: bool) -> int:
     """What all have stored; or, rather than let the log grow for a straggler, what a majority has."""
     needed = masters // 2 + 1 if log_is_full else masters

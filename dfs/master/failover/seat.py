@@ -35,6 +35,8 @@ from dfs.proto.wire_pb2 import Empty
 SILENCE_S = 2.0
 # After an outage of etcd, the leader gets this long to show that it is still there.
 _GRACE_S = 0.6
+# How long most nodes must reach a standby and not the leader, before the standby takes the lead from it.
+_CUT_OFF_S = 3.0
 _POLL_S = 0.15
 _MOST_ENTRIES_A_READ = 128
 
@@ -64,6 +66,7 @@ class Seat:
         self._page = 1
         self._seen: Head | None = None
         self._free_at_s = 0.0
+        self._in_touch_at_s = time.monotonic()
         self._stand_by()
 
     def leading(self) -> tuple[Term, ClientService]:
@@ -139,7 +142,7 @@ class Seat:
         return position
 
     def _wait_in_line(self, head: Head, on_ready: Callable[[], None]) -> bool:
-        if head.leader and time.monotonic() < self._free_at_s:
+        if not self._leader_is_cut_off(head) and head.leader and time.monotonic() < self._free_at_s:
             self._explain(f"{head.leader} was the last to take the lead")
             on_ready()
         elif time.monotonic() < self._free_at_s + SILENCE_S and is_short_of_room(self._store):
@@ -148,6 +151,12 @@ class Seat:
             self._require_seconder(head)
             self._lead(Term(self._log, head, self._name), on_ready)
         return False
+
+    def _leader_is_cut_off(self, head: Head) -> bool:
+        members = self._master.fleet.members
+        if not rules.is_cut_off(head, members.count_talking(), len(members.nodes)):
+            self._in_touch_at_s = time.monotonic()
+        return time.monotonic() - self._in_touch_at_s > _CUT_OFF_S
 
     def _require_seconder(self, head: Head) -> None:
         """Alone, a master could not tell that etcd was put back, or would hold a new log's only base."""
@@ -165,7 +174,8 @@ class Seat:
 
     def _lead(self, term: Term, on_ready: Callable[[], None]) -> None:
         self._explain("it is taking over")
-        threading.Thread(target=keep_beating, args=(term, self._store), name="beat", daemon=True).start()
+        beating = (term, self._store, self._master.fleet.members)
+        threading.Thread(target=keep_beating, args=beating, name="beat", daemon=True).start()
         try:
             self._master.lead(term.append)
             self._master.start_chores()

@@ -25,10 +25,13 @@ class Term:
         """Take the lead, unless the head has changed since it was seen."""
         self.head = copy.copy(seen)
         self.head.leader, self.head.term = name, secrets.token_bytes(16)
+        self.head.ClearField("nodes_heard")
         log.advance(seen, self.head)
         self.over = threading.Event()
         self.why_over = ""
         self.written_bytes = 0
+        self.nodes_heard: int | None = None
+        """Goes out with each write."""
         self._log = log
         self._name = name
         self._writing = threading.Lock()
@@ -78,6 +81,8 @@ class Term:
         self.over.set()
 
     def _write(self, head: Head, entry: bytes | None = None) -> None:
+        if self.nodes_heard is not None:
+            head.nodes_heard = self.nodes_heard
         with self._ending_on_doubt():
             self._log.advance(self.head, head, entry)
         self.head, self._written_at_s = head, time.monotonic()

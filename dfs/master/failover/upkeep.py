@@ -10,6 +10,7 @@ from dfs.master.failover.log import Log
 from dfs.master.failover.peers import Peers
 from dfs.master.failover.rules import can_relieve, trim_point
 from dfs.master.failover.term import BEAT_S, Term
+from dfs.master.membership import Membership
 from dfs.master.state.store import Store
 from dfs.units import MIB
 
@@ -21,10 +22,11 @@ _HISTORY_BYTES = 128 * MIB
 log = logging.getLogger(__name__)
 
 
-def keep_beating(term: Term, store: Store) -> None:
+def keep_beating(term: Term, store: Store, members: Membership) -> None:
     """A leader whose disk hangs answers no write, so it must not look alive."""
     awaited_index, since_s = 0, time.monotonic()
     while not term.over.wait(BEAT_S):
+        term.nodes_heard = members.count_talking()
         if store.header().log_position.index >= awaited_index:
             awaited_index, since_s = term.head.end.index, time.monotonic()
         elif time.monotonic() - since_s > _HUNG_DISK_S:

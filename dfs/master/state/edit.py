@@ -1,13 +1,12 @@
 """An operation in progress: its view of the tables, and the steps that many changes share."""
 
 import errno
-from collections import Counter
 
 from dfs import paths
 from dfs.errors import Conflict, InvalidRequest, path_error
 from dfs.limits import MAX_REPLICATION
 from dfs.master.state.chunks import Chunks
-from dfs.master.state.store import Transaction, key_of
+from dfs.master.state.store import Transaction
 from dfs.master.state.tree import Entry, Tree
 from dfs.proto.master_pb2 import Attributes, Extent
 from dfs.proto.store_pb2 import Inode, Operation
@@ -25,6 +24,9 @@ class Edit:
         self.now_ms = operation.time_ms
         self.replication = operation.replication
         self.owner = self.group = ""
+        self.copied_rows_left: int | None = None
+        self.staged: dict[str, str] = {}
+        """Where the ready-made copy of a path is."""
 
     def act_as(self, owner: str, group: str) -> None:
         self.owner, self.group = _checked_owner(owner), _checked_owner(group)
@@ -92,43 +94,6 @@ class Edit:
             elif field.name == "tag" and len(value) > _MAX_TAG_BYTES:
                 raise InvalidRequest(f"A tag has at most {_MAX_TAG_BYTES} bytes.")
             setattr(inode, field.name, value)
-
-    def clone(self, top: Entry, *, keep_attributes: bool) -> Inode:
-        """A copy of a file or tree that has no name yet, so it may then be linked inside the original."""
-        top_copy = self._clone_one(top.inode, keep_attributes)
-        if top.inode.is_folder:
-            self._clone_content(top, top_copy.id, keep_attributes)
-        return top_copy
-
-    def _clone_content(self, top: Entry, top_copy_id: int, keep_attributes: bool) -> None:
-        """Jobs pin folders of many small files, so a file of one extent takes a short way."""
-        copy_keys = {key_of(top.inode.id): key_of(top_copy_id)}
-        references: list[tuple[int, int]] = []
-        next_number, put = self.transaction.next_number, self.transaction.put
-        for entry in self.tree.walk(top):
-            copy, key = entry.inode, entry.key
-            extent = copy.first_extent
-            if keep_attributes and 0 < copy.length == extent.length:
-                copy.id, copy.open_chunk_id, copy.is_snapshot = next_number(), 0, False
-                references.append((extent.chunk_id, copy.replication))
-            else:
-                copy = self._clone_one(copy, keep_attributes)
-                if copy.is_folder:
-                    copy_keys[key_of(entry.inode.id)] = key_of(copy.id)
-            put("entries", copy_keys[key[:8]] + key[8:], copy.SerializeToString())
-        for (chunk_id, replication), count in Counter(references).items():
-            self.chunks.refer(chunk_id, replication, count)
-
-    def _clone_one(self, original: Inode, keep_attributes: bool) -> Inode:
-        copy = self.new_inode(is_folder=original.is_folder)
-        copy.children, copy.replication = original.children, original.replication
-        copy.mode, copy.tag = original.mode, original.tag
-        if keep_attributes:
-            copy.modified_ms, copy.accessed_ms = original.modified_ms, original.accessed_ms
-            copy.owner, copy.group = original.owner, original.group
-        for _, extent in self.tree.extents(original):
-            self.add_extent(copy, extent)
-        return copy
 
     def _set_replication(self, inode: Inode, replication: int) -> None:
         if inode.is_folder or inode.replication == replication:

@@ -13,7 +13,8 @@ import lmdb
 from google.protobuf.message import Message
 
 from dfs.errors import RackwiseError, to_failure
-from dfs.master.state import collector, holds, leases, lifecycle, mutations, roster, writing
+from dfs.master.state import cloning, collector, holds, leases, lifecycle, mutations, roster, writing
+from dfs.master.state.chunks import Chunks
 from dfs.master.state.edit import Edit
 from dfs.master.state.store import Transaction
 from dfs.proto.master_pb2 import BatchReply, Mutation
@@ -36,7 +37,7 @@ class MustSeal(Exception):
 class Applied:
     outcome: Outcome
     changed_chunks: set[int] = field(default_factory=set)
-    must_seal: MustSeal | None = None
+    put_off: MustSeal | cloning.MustStage | None = None
 
 
 def apply(transaction: Transaction, operation: Operation) -> Applied:
@@ -49,8 +50,8 @@ def apply(transaction: Transaction, operation: Operation) -> Applied:
         else:
             kind = operation.WhichOneof("kind") or ""
             _run(transaction, operation, applied, _HANDLERS[kind], getattr(operation, kind))
-    except MustSeal as must_seal:
-        applied.must_seal = must_seal
+    except (MustSeal, cloning.MustStage) as reason:
+        applied.put_off = reason
         return applied
     except Exception as error:
         if isinstance(error, lmdb.Error) and not isinstance(error, _TOO_LARGE):
@@ -88,21 +89,23 @@ def _run(
 
 def _change(edit: Edit, change: Change, part: Sequence[Mutation] | None = None) -> None:
     batch = change.batch
+    # Once the mutations run one by one, some have happened, and the operation cannot be put off.
+    cloning.prepare(edit, change, may_stage=part is None)
     part = batch.mutations if part is None else part
     leases.require_current(edit.transaction, batch.lease)
     edit.act_as(batch.owner, batch.group)
     for chunk_id in change.abandoned:
         holds.abandon_open_chunk(edit, chunk_id)
-    _require_sealed(edit, part)
+    require_sealed(edit.chunks, part)
     for mutation in part:
         mutations.run(edit, mutation)
 
 
-def _require_sealed(edit: Edit, part: Sequence[Mutation]) -> None:
-    if not edit.transaction.count("open_chunks"):
+def require_sealed(chunks: Chunks, part: Sequence[Mutation]) -> None:
+    if not chunks.transaction.count("open_chunks"):
         return
     affected = {path for mutation in part for path in mutations.paths_to_seal(mutation)}
-    if chunk_ids := {chunk_id for path in affected for chunk_id in edit.chunks.open_under(path)}:
+    if chunk_ids := {chunk_id for path in affected for chunk_id in chunks.open_under(path)}:
         raise MustSeal(chunk_ids, affected)
 
 
@@ -130,6 +133,7 @@ _HANDLERS: dict[str, Callable[[Edit, Any], Message | None]] = {
     "allocate": writing.allocate,
     "attach": writing.attach,
     "seal": writing.seal,
+    "graft": cloning.graft,
     "lease": leases.change,
     "enrol": roster.enrol,
     "node_change": roster.change,

@@ -6,7 +6,7 @@ from typing import Any
 
 from dfs import paths
 from dfs.errors import Conflict, InvalidRequest, path_error
-from dfs.master.state import holds, trash
+from dfs.master.state import cloning, holds, trash
 from dfs.master.state.edit import Edit, upload_gone
 from dfs.master.state.tree import Entry
 from dfs.proto import master_pb2 as pb
@@ -128,7 +128,7 @@ def _copy(edit: Edit, change: pb.Copy) -> None:
     source, target = edit.tree.require(_checked(change.source)), _checked(change.target)
     if not change.overwrite and edit.tree.find(target):
         raise path_error(errno.EEXIST, target)
-    copy = edit.clone(source, keep_attributes=change.snapshot)
+    copy = cloning.clone(edit, source, keep_attributes=change.snapshot)
     copy.is_snapshot = change.snapshot
     _install(
         edit, target, copy, parents=change.parents, overwrite=change.overwrite, skip_trash=change.skip_trash
@@ -170,7 +170,7 @@ def _pin(edit: Edit, change: pb.Pin) -> None:
         target = _checked(paths.pinned(change.hold, source.path))
         present = edit.tree.find(target)
         if present is None:
-            copy = edit.clone(source, keep_attributes=True)
+            copy = cloning.clone(edit, source, keep_attributes=True)
             copy.is_snapshot = True
             _install(edit, target, copy, parents=True)
         elif not present.inode.is_snapshot:

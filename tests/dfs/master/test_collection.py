@@ -4,6 +4,7 @@ import pytest
 
 from dfs import paths
 from dfs.errors import Conflict
+from dfs.master import space
 from dfs.master.state import collector
 from dfs.proto import master_pb2 as pb
 from dfs.proto.master_pb2 import Mutation
@@ -134,3 +135,12 @@ def test_df_blames_each_byte_once(rig):
     assert shares == (10_001, 20, 300, 4000, 40_000)
     assert space.used_bytes == 3 * sum(shares)
     assert space.free_after_rack_loss_bytes == 2 * rig["node-0-0"].capacity_bytes - space.used_bytes
+
+
+def test_a_device_that_nodes_share_is_counted_once():
+    def disk(device):
+        return pb.DiskUsage(device=device, capacity_bytes=100, used_bytes=1, free_bytes=50)
+
+    room = space.room([("a", [disk("shared"), disk("")]), ("b", [disk("shared")]), ("c", [disk("")])])
+    assert (room.capacity_bytes, room.used_bytes, room.free_bytes) == (300, 4, 150)
+    assert room.free_after_rack_loss_bytes == 150 - 50 - 2

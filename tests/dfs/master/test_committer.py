@@ -16,9 +16,8 @@ from dfs.proto import master_pb2 as pb
 from dfs.proto.store_pb2 import Operation, Start
 from tests.dfs.chunkserver.nodes import Stall
 from tests.dfs.master.rig import Rig
+from tests.needs import needs_root
 from tests.waiting import wait_until
-
-IN_OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
 
 def create(path):
@@ -42,9 +41,9 @@ def test_waiting_operations_share_one_commit_and_none_is_answered_before_it(rig,
 
     monkeypatch.setattr(rig.master.store, "write", slow_to_sync)
     with ThreadPoolExecutor(9) as pool, Stall() as stall:
-        calls = [pool.submit(rig.namespace.mkdir, "/0")]
+        calls = [pool.submit(rig.namespace.commit, [create("/0")])]
         stall.reached.wait()
-        calls += [pool.submit(rig.namespace.mkdir, f"/{index}") for index in range(8)]
+        calls += [pool.submit(rig.namespace.commit, [create(f"/{index}")]) for index in range(8)]
         wait_until(lambda: rig.master.committer._waiting.qsize() == 8)
         assert not any(call.done() for call in calls) and not rig.namespace.exists("/0")
     assert [type(call.exception()) for call in calls] == [type(None), FileExistsError, *[type(None)] * 7]
@@ -74,21 +73,11 @@ def test_a_sync_that_fails_once_stops_the_master_and_is_not_acknowledged(tmp_pat
     store.close()
 
 
+@needs_root
 def test_on_a_full_disk_writes_fail_clearly_and_removing_still_works(tmp_path):
-    mount = 'mount -t tmpfs -o size=24m tmpfs "$1"'
-    if subprocess.run([*IN_OWN_MOUNTS, "sh", "-c", mount, "sh", tmp_path], capture_output=True).returncode:
-        pytest.skip("a small disk needs user namespaces")
+    script = 'mount -t tmpfs -o size=24m tmpfs "$0" && exec "$@"'
     code = f"from {__name__} import fill_the_disk; fill_the_disk({str(tmp_path)!r})"
-    command = [
-        *IN_OWN_MOUNTS,
-        "sh",
-        "-c",
-        f'{mount} && exec "$2" -c "$3"',
-        "sh",
-        tmp_path,
-        sys.executable,
-        code,
-    ]
+    command = ["unshare", "--mount", "sh", "-c", script, tmp_path, sys.executable, "-c", code]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[3], timeout=120)
     assert done.returncode == 0, done.stderr
 

@@ -1,8 +1,10 @@
 import errno
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from dfs import paths
+from dfs.client import grouping
 from dfs.client import namespace as namespace_module
 from dfs.errors import Conflict, Fenced, InvalidRequest
 from dfs.master import reads
@@ -242,3 +244,23 @@ def test_nothing_is_acknowledged_on_one_copy_unless_asked(rig):
     assert refusal.value.errno == errno.EHOSTDOWN
     rig.client.write("/single", b"data", replication=1)
     assert rig.read("/single") == b"data"
+
+
+def test_threads_that_share_a_call_get_their_own_outcomes(rig, monkeypatch):
+    rig.client.write("/file", b"sealed")
+    rig.append("/log", b"open")
+    namespace = rig.namespace
+
+    def together(grouper, act, many):
+        monkeypatch.setattr(grouping, "_LINGER_S", 60)
+        grouper._expected = len(many)
+        with ThreadPoolExecutor(len(many)) as threads:
+            calls = [threads.submit(act, path) for path in many]
+        return [type(call.exception()) if call.exception() else call.result() for call in calls]
+
+    applied = rig.master.store.header().applied_index
+    outcomes = together(namespace._creations, namespace.create_empty, ["/a/new", "/file", "/file/x", "/b"])
+    assert outcomes == [None, FileExistsError, NotADirectoryError, None]
+    assert rig.master.store.header().applied_index == applied + 1
+    outcomes = together(namespace._openings, rig.read, ["/file", "/log", "/a", "/missing", "/a/new"])
+    assert outcomes == [b"sealed", b"open", IsADirectoryError, FileNotFoundError, b""]

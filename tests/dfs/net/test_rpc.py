@@ -1,4 +1,6 @@
+import contextlib
 import errno
+import socket
 import threading
 from collections import defaultdict
 
@@ -9,8 +11,10 @@ from dfs.net import rpc
 from dfs.proto import master_pb2 as pb
 from dfs.proto.wire_pb2 import Empty
 from dfs.settings import STOPPED_FILE, ClusterStopped, Credentials, Settings
+from tests.waiting import wait_until
 
 CREDENTIALS = Credentials("the secret")
+HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"\0\0\0\x04\0\0\0\0\0"
 SERVICE = pb.DESCRIPTOR.services_by_name["Nodes"]
 
 
@@ -30,6 +34,10 @@ class Handler:
         stream.on_close(self.stream_closed.set)
         yield pb.Orders(delete=[7])
         self.stream_closed.wait()
+
+    def stay_alive(self, requests, stream):
+        yield Empty()
+        list(requests)
 
 
 @pytest.fixture
@@ -52,6 +60,15 @@ def connect(tmp_path):
 
 def beat(client, **options):
     return client.call("Heartbeat", pb.Pulse(), Empty, **options)
+
+
+def dial(server):
+    return socket.create_connection(("127.0.0.1", server.port), timeout=60)
+
+
+def read_to_end(connection):
+    with contextlib.suppress(ConnectionResetError):
+        return b"".join(iter(lambda: connection.recv(4096), b""))
 
 
 def test_a_failure_is_raised_as_itself_and_not_retried(connect):
@@ -108,3 +125,55 @@ def test_two_servers_cannot_share_a_port(connect):
     _, (server,) = connect(Handler())
     with pytest.raises(RackwiseError, match="cannot listen"):
         rpc.RpcServer(f"127.0.0.1:{server.port}", CREDENTIALS, {})
+
+
+def test_silent_connections_are_closed_while_a_client_carries_on(connect, monkeypatch):
+    monkeypatch.setattr(rpc, "HANDSHAKE_MS", 300)
+    monkeypatch.setattr(rpc, "IDLE_CONNECTION_MS", 300)
+    client, (server,) = connect(Handler())
+    with contextlib.ExitStack() as ending:
+        flood = [ending.enter_context(dial(server)) for _ in range(150)]
+        for index, connection in enumerate(flood):
+            connection.sendall([b"", HTTP2_GREETING[:10], HTTP2_GREETING][index % 3])
+        beat(client)
+        for connection in flood:
+            read_to_end(connection)
+    beat(client)
+
+
+def test_connections_past_the_limit_are_closed_at_once(connect, monkeypatch):
+    monkeypatch.setattr(rpc, "MAX_CONNECTIONS", 2)
+    monkeypatch.setattr(rpc, "HANDSHAKE_MS", 3_600_000)
+    client, (server,) = connect(Handler())
+    beat(client)
+    with dial(server) as admitted:
+        assert admitted.recv(1)
+        with dial(server) as refused:
+            assert not read_to_end(refused)
+        beat(client)
+
+
+def test_one_client_cannot_take_every_thread_and_a_full_server_says_so(connect, monkeypatch):
+    monkeypatch.setattr(rpc, "MAX_CALLS_A_CONNECTION", 3)
+    monkeypatch.setattr(rpc, "MAX_CONCURRENT_CALLS", 5)
+    greedy, _ = connect(Handler())
+    ended = threading.Event()
+
+    def stall(client):
+        return client.stream("StayAlive", iter(ended.wait, True), Empty)
+
+    beat(greedy)
+    streams = [stall(greedy) for _ in range(20)]
+    with contextlib.closing(rpc.RpcClient(greedy._settings, greedy._addresses, SERVICE, "it")) as other:
+        beat(other)
+
+        def is_refused():
+            streams.append(stall(other))
+            try:
+                next(streams[-1])
+            except Unavailable as error:
+                return "limit of 5 calls" in str(error)
+
+        wait_until(is_refused)
+        ended.set()
+        beat(other)

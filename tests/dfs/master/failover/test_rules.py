@@ -50,3 +50,9 @@ def test_the_newest_store_founds_a_log_once_all_have_answered():
 def test_the_log_is_never_trimmed_past_a_majority():
     assert [rules.trim_point(stored, 3, False) for stored in ([9, 5, 7], [9, 7])] == [5, 0]
     assert [rules.trim_point(stored, 3, True) for stored in ([9, 5, 7], [9, 7], [9])] == [7, 7, 0]
+
+
+def test_a_leader_is_cut_off_only_if_a_standby_hears_the_majority_that_it_lacks():
+    cases = [(2, 4), (3, 4), (4, 6), (0, 3), (None, 6)]
+    verdicts = [rules.is_cut_off(Head(nodes_heard=there), here, 6) for there, here in cases]
+    assert verdicts == [True, True, False, False, False]

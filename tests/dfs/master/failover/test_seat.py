@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,9 @@ import pytest
 from dfs.client import Client
 from dfs.errors import Unavailable
 from dfs.master.state.store import FILE_NAME, Store
+from dfs.net.rpc import RpcClient
+from dfs.proto import master_pb2 as pb
+from dfs.proto.wire_pb2 import Empty
 from tests.chaos.history import History
 from tests.needs import needs_etcd
 from tests.waiting import wait_until
@@ -51,6 +55,37 @@ def test_a_history_stays_linearizable_while_leaders_lose_etcd_but_not_their_clie
         line.mend()
         history.await_progress()
     assert len(history.epochs()) >= 2
+
+
+def test_a_leader_that_reaches_etcd_but_not_its_nodes_is_relieved(trio):
+    leader, *standbys = trio.leader_first()
+    registration = pb.Registration(node="node", rack="rack", address="127.0.0.1:1")
+    registration.filesystem_id = trio.etcd.log.head().filesystem_id
+    with contextlib.ExitStack() as ending:
+
+        def register(master):
+            address, service = trio.settings.dfs_masters[master], pb.DESCRIPTOR.services_by_name["Nodes"]
+            line = ending.enter_context(
+                contextlib.closing(RpcClient(trio.settings, [address], service, "it"))
+            )
+            orders = line.stream("Register", registration, pb.Orders)
+            return line, orders, next(orders).welcome.session
+
+        to_leader = register(leader)
+        trio.await_agreement()
+        to_standbys = [register(standby) for standby in standbys]
+        wait_until(lambda: trio.etcd.log.head().nodes_heard == 1)
+        to_leader[0].close()
+        sequence = itertools.count(1)
+
+        def relieved():
+            for line, _, session in to_standbys:
+                line.call("Heartbeat", pb.Pulse(session=session, sequence=next(sequence)), Empty)
+            return int(trio.etcd.log.head().leader) in standbys
+
+        wait_until(relieved)
+    trio.namespace.mkdir("/after")
+    trio.await_agreement()
 
 
 def test_a_master_behind_the_trim_point_cannot_lead_and_copies_a_snapshot(trio):

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from dfs.chunkserver import session as node_session
 from dfs.chunkserver.identity import Identity
 from dfs.chunkserver.session import Sessions
 from dfs.client import Client
@@ -23,8 +24,10 @@ FOR_CLIENTS, FOR_NODES = (pb.DESCRIPTOR.services_by_name[name] for name in ("Mas
 
 
 @pytest.fixture
-def scene(tmp_path):
+def scene(tmp_path, monkeypatch):
     """The leader, a standby, the node, and the one chunk that it holds."""
+    monkeypatch.setattr(node_session, "HEARTBEAT_S", 0.02)
+    monkeypatch.setattr(node_session, "_MOST_QUIET_BEATS", 10**6)
     with contextlib.ExitStack() as ending:
         store = ending.enter_context(contextlib.closing(Store(tmp_path / "store")))
         node = Node("node", tmp_path, masters=2)
@@ -100,7 +103,22 @@ def test_a_new_leader_counts_no_replica_that_the_old_one_may_be_deleting(scene):
         new.lead()
         session = new.fleet.members.nodes["node"].session
         heard = session.sequence
+        node.catalog.feed(1).due.set()
         wait_until(lambda: session.sequence > heard)
         assert not holders(new, chunk_id)
     wait_until(lambda: session.is_up)
     assert not holders(new, chunk_id)
+
+
+def test_a_quiet_node_stays_up_without_pulses_and_reports_a_change_on_its_disk(scene, monkeypatch):
+    master, _, node, _ = scene
+    session = master.fleet.members.nodes["node"].session
+    monkeypatch.setattr(node.disk, "space", lambda: (1 << 40, 1 << 39))
+    wait_until(lambda: session.node.capacity_bytes == 1 << 40)
+    master.fleet.tick(1, 0)
+    wait_until(lambda: session.heard_s == 1)
+    sequence = session.sequence
+    for clock_s in range(2, 7):
+        master.fleet.tick(1, 0)
+        wait_until(lambda: session.heard_s == clock_s)  # noqa: B023
+    assert session.is_up and session.sequence <= sequence + 1

@@ -1,3 +1,0 @@
-from dfs.net.doorway import listen
-
-__all__ = ["listen"]
