@@ -74,15 +74,11 @@ class JobKilled:
 
 @dataclass(frozen=True, slots=True)
 class AttemptProgressed:
-    """`fraction` runs from 0 to 1. A reducer that has `fetched` all its input outlives the loss of a run.
-
-    `input_bytes`, once a reducer knows it, replaces the estimate by which skew is told from slowness.
-    """
+    """`fraction` runs from 0 to 1. A reducer that has `fetched` all its input outlives the loss of a run."""
 
     attempt: int
     fraction: float
     fetched: bool = False
-    input_bytes: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,5 +59,3 @@ class Attempt:
         if fraction > self.fraction:
             self.fraction, self.advanced_s = fraction, now_s
         self.fetched |= event.fetched
-        if event.input_bytes is not None:
-            self.task.size_bytes = event.input_bytes

@@ -11,7 +11,6 @@ from dfs.errors import InvalidRequest
 from mapred import formats
 from mapred.frontends.native import options, travel
 from mapred.frontends.native.definition import MAX_STEPS, Definition, check_steps, sources_of
-from mapred.frontends.native.fresh import FreshClass
 from mapred.job import Input, Job, Step
 from mapred.proto.task_pb2 import InputPlan, JobPlan, StepPlan
 from mapred.task.bundle import Bundle
@@ -45,6 +44,7 @@ def prepare(request: JobRequest, bundle: Bundle) -> JobPlan:
 
 def load(plan: JobPlan, job: type[Job] | None = None) -> "Program":
     """`job` is the class itself, for a run in the process that has it."""
+    from mapred.frontends.native.fresh import FreshClass
     from mapred.frontends.native.step import NativeProgram
 
     script, packed_job, packed_options = pickle.loads(plan.program)

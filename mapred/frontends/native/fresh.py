@@ -2,21 +2,26 @@
 
 A process serves many tasks, where Hadoop starts one for each. A job that gathers counts in a class attribute
 or a global would report an earlier task's again. Loading costs more than a small file does, so we load again
-only when something has changed: a name of the class or of its module, or a container under such a name.
+only when something has changed: a name of the class or of its module, or, at any depth under such a name, a
+container, an array or an object of one of the module's classes.
 """
 
 import sys
+from array import array
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import chain
 from operator import is_
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-_CONTAINERS = (list, dict, set, deque, bytearray)
-# Of a larger container, only the length is watched.
-_MOST_WATCHED_ITEMS = 256
-_WATCHED_DEPTH = 2
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+_CONTAINERS = (list, dict, set, deque)
+_ARRAYS = (bytearray, array, np.ndarray)
+_PLAIN = frozenset({str, bytes, int, float, bool, type(None)})
 
 
 class FreshClass:
@@ -39,39 +44,63 @@ class FreshClass:
         self.job: Any = job
         self._names = [(names, dict(names)) for names in _namespaces(job)]
         values = [value for names, _ in self._names for name, value in names.items() if name[:2] != "__"]
+        mutables = list(_mutables(values, {base.__module__ for base in _own_classes(job)}))
+        self._arrays = [(each, _digest(each)) for each in mutables if isinstance(each, _ARRAYS)]
         self._containers = [
-            (container, len(container), list(_items(container)))
-            for container in _containers(values, _WATCHED_DEPTH)
+            (each, len(each), list(_items(each))) for each in mutables if isinstance(each, _CONTAINERS)
         ]
 
     def _has_changed(self) -> bool:
-        return any(
+        is_rebound = any(
             before.get(name, before) is not value and name[:2] != "__"
             for names, before in self._names
             for name, value in names.items()
-        ) or any(
-            len(container) != length or not all(map(is_, _items(container), items))
-            for container, length, items in self._containers
         )
+        return (
+            is_rebound
+            or any(_digest(each) != digest for each, digest in self._arrays)
+            or any(
+                len(container) != length or not all(map(is_, _items(container), items))
+                for container, length, items in self._containers
+            )
+        )
+
+
+def _own_classes(job: type) -> list[type]:
+    return [base for base in job.__mro__ if base.__module__.partition(".")[0] not in ("mapred", "builtins")]
 
 
 def _namespaces(job: type) -> Iterable[Mapping[str, Any]]:
     """Those of the user's classes, and the globals of their methods."""
-    own = [
-        vars(base) for base in job.__mro__ if base.__module__.partition(".")[0] not in ("mapred", "builtins")
-    ]
+    own = [vars(base) for base in _own_classes(job)]
     functions = [item for names in own for item in names.values() if isinstance(item, FunctionType)]
     return [*own, *{id(function.__globals__): function.__globals__ for function in functions}.values()]
 
 
-def _items(container: Collection[Any]) -> Collection[Any]:
-    if len(container) > _MOST_WATCHED_ITEMS:
-        return ()
-    return container.values() if isinstance(container, dict) else container
+def _items(container: Collection[Any]) -> Iterable[Any]:
+    return chain(container, container.values()) if isinstance(container, dict) else container
 
 
-def _containers(values: Iterable[Any], depth: int) -> Iterator[Collection[Any]]:
-    for value in values if depth else ():
-        if isinstance(value, _CONTAINERS):
+def _digest(numbers: Any) -> int:
+    if not isinstance(numbers, np.ndarray):
+        return xxh3_64_intdigest(numbers)
+    if not numbers.flags.writeable:  # such as a large model, mapped from a file
+        return 0
+    flat = np.asarray(numbers).ravel()
+    return xxh3_64_intdigest(flat.tobytes() if flat.dtype.hasobject else flat.view(np.uint8).data)
+
+
+def _mutables(values: list[Any], own_modules: set[str]) -> Iterator[Any]:
+    """The containers and arrays under these values, each once. It empties the list."""
+    seen: set[int] = set()
+    while values:
+        value = values.pop()
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, (*_CONTAINERS, *_ARRAYS)):
             yield value
-            yield from _containers(_items(value), depth - 1)
+        if isinstance(value, (*_CONTAINERS, tuple)):
+            values += [item for item in _items(value) if type(item) not in _PLAIN]
+        elif type(value).__module__ in own_modules and not isinstance(value, type):
+            values.append(getattr(value, "__dict__", None))

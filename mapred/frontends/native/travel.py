@@ -116,7 +116,7 @@ def pack(payload: Any, job: type | None, bundle: Bundle, *, as_copy: bool = Fals
         try:
             pickler.dump(payload)
             pickler.dump([each for each in needs.classes if each.__module__ in sent])
-        except (pickle.PicklingError, TypeError, AttributeError) as error:
+        except (pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError) as error:
             raise InvalidRequest(
                 f"the job uses something that cannot be sent to its tasks ({error}); "
                 "create it in mapper_init or reducer_init instead"

@@ -1,0 +1,44 @@
+import pytest
+
+from mapred.frontends.native.fresh import FreshClass
+
+SOURCE = """
+import array, numpy
+
+class Totals:
+    lines = 0
+
+state = {state}
+
+class Job:
+    def read(self):
+        return len(str(state))
+
+    def change(self):
+        {change}
+"""
+CHANGES = {
+    "a large dict": ("dict.fromkeys(range(1000), 0)", "state[999] += 1"),
+    "a key in place of another": ("{'a': 0}", "state['b'] = state.pop('a')"),
+    "a deep list": ("({'a': [[[0]]]},)", "state[0]['a'][0][0][0] += 1"),
+    "a list that holds itself": ("[0]; state.append(state)", "state[0] += 1"),
+    "a numpy array": ("numpy.zeros((4, 4))[:, 1]", "state[2] += 1"),
+    "an array": ("array.array('i', [0] * 1000)", "state[500] += 1"),
+    "an object": ("Totals()", "state.lines += 1"),
+}
+
+
+@pytest.mark.parametrize("kind", CHANGES)
+def test_the_job_is_loaded_again_only_after_a_task_has_changed_its_state(kind):
+    def load():
+        names = {"__name__": "users_job"}
+        exec(SOURCE.format(state=CHANGES[kind][0], change=CHANGES[kind][1]), names)
+        return names["Job"]
+
+    fresh = FreshClass(load)
+    first = fresh.job
+    first().read()
+    assert not fresh.renew()
+    first().change()
+    assert fresh.renew() and fresh.job is not first
+    assert not fresh.renew()
