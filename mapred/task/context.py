@@ -52,7 +52,8 @@ class Task:
 
     @property
     def ends_step(self) -> bool:
-        return self.spec.phase != MAP or self.plan.steps[self.spec.step].map_only
+        is_rewrite = self.spec.step == len(self.plan.steps)
+        return self.spec.phase != MAP or is_rewrite or self.plan.steps[self.spec.step].map_only
 
     @property
     def ends_job(self) -> bool:

@@ -35,6 +35,8 @@ from mapred.task.program import Pairs, Program, Step
 from mapred.task.ranges import choose_ranges
 
 _SPLIT_BYTES = 64 * MIB
+# Of the pairs between two steps. Smaller splits would only add tasks that get nothing.
+_LEAST_BLOCK_BYTES = 256
 _CHECKED_SPLITS = 7
 
 
@@ -153,7 +155,10 @@ class _Runner:
 
     def run(self, files: list[Piece], split_bytes: int) -> None:
         for number, step in enumerate(self._plan.steps):
-            splits = _split(files, split_bytes, None if number else self._plan)
+            if number:
+                splits = _split(files, max(split_bytes, _LEAST_BLOCK_BYTES), None)
+            else:
+                splits = _split(files, split_bytes, self._plan)
             results = self._phase(TaskSpec(step=number, phase=MAP, pieces=pieces) for pieces in splits)
             if not step.map_only:
                 runs = [
