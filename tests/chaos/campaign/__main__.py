@@ -20,10 +20,7 @@ def main():
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     shape = {"masters": options.masters[0], "backend": options.backend}
-    passed, report = trial(
-        options.seed, options.minutes * 60, options.faults, may_mount=in_namespaces, **shape
-    )
-    print(report)
+    passed = trial(options.seed, options.minutes * 60, options.faults, may_mount=in_namespaces, **shape)
     return 0 if passed else 1
 
 

@@ -22,22 +22,20 @@ from tests.chaos.campaign.scene import Scene
 _LONG_STEP_S = 30
 
 
-def trial(seed, duration_s, least_faults, *, may_mount=False, **shape):
-    """Whether the cluster kept its promises, and what to print."""
-    kind = OnSmallDisks if may_mount else ClusterUnderTest
-    title = f"seed {seed}, {shape.get('masters', 1)} master(s)"
-    with disposable(kind, chunk_size=256 * KIB, repair_delay=2, slots=1, **shape) as cluster, cluster.client:
+def trial(seed, duration_s, least_faults, *, may_mount, masters, backend):
+    """Prints the outcome, and returns whether the cluster kept its promises."""
+    title = f"seed {seed}, {'three masters' if masters > 1 else 'one master'}"
+    shape = {"chunk_size": 256 * KIB, "repair_delay": 2, "slots": 1, "masters": masters, "backend": backend}
+    with disposable(OnSmallDisks if may_mount else ClusterUnderTest, **shape) as cluster, cluster.client:
         campaign = Campaign(Scene(cluster, seed))
-        faults = campaign.faults
         try:
-            counts = campaign.run(duration_s, least_faults)
-            return True, f"{title}: passed; {counts}"
-        except Exception:
-            lines = [
-                f"{title}: FAILED; the daemons' logs are in {_save_logs(cluster)}",
-                traceback.format_exc(),
-            ]
-            return False, "\n".join([*lines, *map("  ".join, faults.schedule)])
+            print(f"{title}: passed; {campaign.run(duration_s, least_faults)}", flush=True)
+        except BaseException:  # Whoever interrupts a campaign that seems stuck wants its schedule too.
+            schedule = map("  ".join, campaign.faults.schedule)
+            print(f"{title}: FAILED", traceback.format_exc(), *schedule, sep="\n", flush=True)
+            print(f"The daemons' logs are in {_save_logs(cluster)}", flush=True)
+            return False
+    return True
 
 
 class Campaign:
