@@ -2,6 +2,7 @@
 
 from typing import BinaryIO
 
+from dfs.chunks.chain import HOP_TIMEOUT_S, ChainBroken, Link
 from dfs.errors import RackwiseError
 from dfs.master.membership import Node
 from dfs.net.bulk import ConnectionPool
@@ -9,7 +10,6 @@ from dfs.proto import chunk_pb2
 from dfs.settings import Credentials
 from dfs.units import MIB
 
-_HOP_TIMEOUT_S = 3.0
 _ASK_TIMEOUT_S = 3.0
 # A command may wait out three of these, and must fail within a minute. A slower vote is asked for again.
 _FREEZE_TIMEOUT_S = 10.0
@@ -23,18 +23,15 @@ class Chunkservers:
 
     def create_replicas(self, chunk_id: int, chain: list[Node], max_bytes: int) -> tuple[str, str] | None:
         """Make a chunk's empty replicas; if that fails, the node to blame and why."""
-        head, *rest = chain
-        peers = [chunk_pb2.Peer(node=node.name, address=node.record.address) for node in rest]
-        downstream = chunk_pb2.Downstream(peers=peers, hop_timeout_s=_HOP_TIMEOUT_S)
         request = self._request(chunk_id)
-        request.open.CopyFrom(chunk_pb2.Open(downstream=downstream, max_bytes=max_bytes))
         try:
-            with self._pool.connection(head.record.address, _HOP_TIMEOUT_S * len(chain)) as connection:
-                connection.send(request)
-                reply = connection.receive(chunk_pb2.ChainReply)
-        except (RackwiseError, OSError) as error:
-            return head.name, str(error)
-        return (reply.failed_node or head.name, reply.reason) if reply.reason or reply.failed_node else None
+            with Link(self._pool, [node.as_replica() for node in chain], HOP_TIMEOUT_S) as link:
+                request.open.CopyFrom(chunk_pb2.Open(downstream=link.downstream(), max_bytes=max_bytes))
+                link.send(request)
+                link.finish()
+        except ChainBroken as failure:
+            return failure.node or chain[0].name, str(failure)
+        return None
 
     def freeze(self, node: Node, chunk_id: int) -> chunk_pb2.Vote:
         request = self._request(chunk_id)

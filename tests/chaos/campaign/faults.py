@@ -4,6 +4,7 @@ The seed fixes every choice but the timing, and which master happens to lead. Re
 a round, and are repaired before the next, so no round destroys what the guarantees let a cluster lose.
 """
 
+import collections
 import contextlib
 import random
 import time
@@ -22,6 +23,7 @@ class Faults:
     def __init__(self, scene, hurry, await_service):
         """Users are told to `hurry` around each fault. `await_service` returns once each has been served."""
         self.schedule = []
+        self.counts = collections.Counter()
         self._scene = scene
         self._cluster = cluster = scene.cluster
         self._hurry = hurry
@@ -131,13 +133,10 @@ class Faults:
         self._hurry.set()
         time.sleep(_RUN_UP_S)
         self._note(what)
+        self.counts[what.split()[0]] += 1
         yield
         self._hurry.clear()
         time.sleep(self._random.choice(_LINGERING_S))
-
-    @property
-    def count(self):
-        return sum(not what.startswith(" ") for _, what in self.schedule)
 
     def _note(self, what):
         self.schedule.append((f"{time.monotonic() - self._started:7.1f} s  {time.strftime('%T')}", what))

@@ -64,16 +64,16 @@ class Campaign:
         for user in self._crowd:
             steps[user.name.rstrip("0123456789")] += user.steps
         steps["refused"] = self._scene.refusals
+        faults = self.faults.counts
         return (
-            f"{self.faults.count} faults in {elapsed_s:.0f} s; "
-            f"{', '.join(f'{name} {count}' for name, count in steps.items())}; "
+            f"{faults.total()} faults in {elapsed_s:.0f} s ({_listed(faults)}); {_listed(steps)}; "
             f"processes/descriptors/MiB {before} -> {after}"
         )
 
     def _strike(self, duration_s, least_faults):
         started, first_seen = time.monotonic(), {}
         while not self._failures and (
-            time.monotonic() - started < duration_s or self.faults.count < least_faults
+            time.monotonic() - started < duration_s or self.faults.counts.total() < least_faults
         ):
             self.faults.strike()
             now = time.monotonic()
@@ -99,6 +99,10 @@ class Campaign:
             assert not crash, f"{name} met the unexpected: {crash[0]}"
             for line, chunk, node in re.findall(r"(replica (\w{16}) on \S*/(node-[^/]+)/.*)", log):
                 assert (node, chunk) in self._scene.disks.harmed, f"a good replica was condemned: {line}"
+
+
+def _listed(counts):
+    return ", ".join(f"{name} {count}" for name, count in counts.items())
 
 
 def _save_logs(cluster):

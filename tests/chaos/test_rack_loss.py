@@ -1,0 +1,34 @@
+"""Three masters under the campaign's load, while each rack dies in turn."""
+
+import pytest
+
+from tests.chaos.campaign import users
+from tests.chaos.campaign.crowd import await_steps, working
+from tests.chaos.campaign.scene import Scene
+from tests.needs import needs_etcd
+
+
+@needs_etcd
+@pytest.mark.timeout(400)
+@pytest.mark.rackwise(nodes_per_rack=1, masters=3, chunk_size="256KiB", slots=1)
+def test_killing_each_rack_in_turn_loses_nothing_and_changes_no_jobs_output(rackwise_cluster):
+    cluster = rackwise_cluster
+    scene = Scene(cluster, seed=1)
+    crowd = users.everyone(scene)
+    for user in crowd:
+        user.rest_s = 0.1
+        user.step()
+    first_epoch, spared = cluster.client.admin.status().epoch, cluster.topology.racks
+    with scene.hearing_warnings(), working(crowd) as failures:
+        while spared:
+            (leader,) = cluster.daemons("dfs-master")
+            spared.remove(rack := leader.rack if leader.rack in spared else spared[0])
+            cluster.kill(rack)
+            # Each finishes the step that it is in. The next has begun by then, so it meets the next fault.
+            await_steps({user: user.steps for user in crowd}, failures)
+            cluster.start(rack)
+            cluster.wait_healthy()
+    assert cluster.client.admin.status().epoch >= first_epoch + 2
+    for user in crowd:
+        user.check()
+    assert cluster.client.admin.fsck(verify=True).healthy
