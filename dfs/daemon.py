@@ -122,6 +122,8 @@ class Daemon:
 
     def _thread_died(self, death: threading.ExceptHookArgs) -> None:
         # A daemon that lacks one of its threads looks healthy and is not.
+        if isinstance(death.exc_value, RackwiseError):
+            self.fail(str(death.exc_value))
         log.error("a thread died", exc_info=death.exc_value)
         self.fail(f"a thread died of {death.exc_value!r}")
 

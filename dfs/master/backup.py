@@ -30,6 +30,7 @@ _FOOTER = struct.Struct("<I8s")
 
 def take(store: Store) -> tuple[BinaryIO, BackupTrailer]:
     """A backup in a temporary file, which is gone once closed."""
+    store.verify()  # Or a damaged store would replace the good copies of itself.
     header = store.header()
     trailer = BackupTrailer(
         format=FORMAT,

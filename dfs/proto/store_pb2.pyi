@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Header(_message.Message):
-    __slots__ = ("format", "filesystem_id", "applied_index", "epoch", "next_number", "trash_floor", "collection_paused", "last_lease_number", "log_position")
+    __slots__ = ("format", "filesystem_id", "applied_index", "epoch", "next_number", "trash_floor", "collection_paused", "last_lease_number", "log_position", "has_checksums")
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     FILESYSTEM_ID_FIELD_NUMBER: _ClassVar[int]
     APPLIED_INDEX_FIELD_NUMBER: _ClassVar[int]
@@ -19,6 +19,7 @@ class Header(_message.Message):
     COLLECTION_PAUSED_FIELD_NUMBER: _ClassVar[int]
     LAST_LEASE_NUMBER_FIELD_NUMBER: _ClassVar[int]
     LOG_POSITION_FIELD_NUMBER: _ClassVar[int]
+    HAS_CHECKSUMS_FIELD_NUMBER: _ClassVar[int]
     format: int
     filesystem_id: str
     applied_index: int
@@ -28,7 +29,8 @@ class Header(_message.Message):
     collection_paused: bool
     last_lease_number: int
     log_position: LogPosition
-    def __init__(self, format: _Optional[int] = ..., filesystem_id: _Optional[str] = ..., applied_index: _Optional[int] = ..., epoch: _Optional[int] = ..., next_number: _Optional[int] = ..., trash_floor: _Optional[int] = ..., collection_paused: _Optional[bool] = ..., last_lease_number: _Optional[int] = ..., log_position: _Optional[_Union[LogPosition, _Mapping]] = ...) -> None: ...
+    has_checksums: bool
+    def __init__(self, format: _Optional[int] = ..., filesystem_id: _Optional[str] = ..., applied_index: _Optional[int] = ..., epoch: _Optional[int] = ..., next_number: _Optional[int] = ..., trash_floor: _Optional[int] = ..., collection_paused: _Optional[bool] = ..., last_lease_number: _Optional[int] = ..., log_position: _Optional[_Union[LogPosition, _Mapping]] = ..., has_checksums: _Optional[bool] = ...) -> None: ...
 
 class LogPosition(_message.Message):
     __slots__ = ("log_id", "index", "digest")

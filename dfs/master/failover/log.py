@@ -11,7 +11,7 @@ from dfs.master.failover import etcd
 from dfs.proto.failover_pb2 import Head
 from dfs.proto.store_pb2 import LogPosition
 
-FORMAT = 1
+FORMAT = 2
 # Long enough for etcd to elect a leader of its own.
 PATIENCE_S = 4.0
 _RETRY_S = 0.05

@@ -26,7 +26,7 @@ from dfs.master.failover.term import Term
 from dfs.master.failover.upkeep import keep_beating, keep_room, keep_small
 from dfs.master.master import Master, start_operation
 from dfs.master.services import ClientService, NodeService
-from dfs.master.state.store import Store
+from dfs.master.state.store import Store, StoreDamaged
 from dfs.proto.failover_pb2 import Entry, Head
 from dfs.proto.store_pb2 import LogPosition, Operation
 from dfs.proto.wire_pb2 import Empty
@@ -81,7 +81,7 @@ class Seat:
                     continue
             except Fenced:
                 pass  # Another master was quicker.
-            except Incompatible:
+            except (Incompatible, StoreDamaged):
                 raise
             except RackwiseError as error:
                 self._explain(str(error))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dfs.client.grouping import Grouper
 from dfs.errors import Fenced, NotLeader, Unavailable
 from dfs.master.committer import MAX_OPERATION_BYTES
-from dfs.master.failover.log import Log, after, persistently
+from dfs.master.failover.log import FORMAT, Log, after, persistently
 from dfs.proto.failover_pb2 import Entry, Head
 from dfs.proto.store_pb2 import LogPosition, Operation
 
@@ -25,6 +25,7 @@ class Term:
         """Take the lead, unless the head has changed since it was seen."""
         self.head = copy.copy(seen)
         self.head.leader, self.head.term = name, secrets.token_bytes(16)
+        self.head.format = FORMAT
         self.head.ClearField("nodes_heard")
         log.advance(seen, self.head)
         self.over = threading.Event()

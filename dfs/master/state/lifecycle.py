@@ -4,7 +4,7 @@ from dfs import paths
 from dfs.errors import Conflict
 from dfs.master.state import mutations
 from dfs.master.state.edit import Edit
-from dfs.master.state.store import FORMAT, number_at_end
+from dfs.master.state.store import number_at_end
 from dfs.master.state.tree import FIRST_FREE_NUMBER, ROOT_ID, ROOT_KEY, entry_key
 from dfs.proto.master_pb2 import CreateFile, Extent, Mutation
 from dfs.proto.store_pb2 import Chunk, ResolveOrphans, Start
@@ -21,7 +21,8 @@ def start(edit: Edit, request: Start) -> None:
     header.epoch += 1
     if header.filesystem_id:
         return
-    header.format, header.filesystem_id, header.next_number = FORMAT, request.filesystem_id, FIRST_FREE_NUMBER
+    header.filesystem_id, header.next_number = request.filesystem_id, FIRST_FREE_NUMBER
+    header.has_checksums = True
     edit.act_as(request.owner, request.owner)
     root = edit.new_inode(is_folder=True)
     root.id = ROOT_ID

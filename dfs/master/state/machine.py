@@ -16,7 +16,7 @@ from dfs.errors import RackwiseError, to_failure
 from dfs.master.state import cloning, collector, holds, leases, lifecycle, mutations, roster, writing
 from dfs.master.state.chunks import Chunks
 from dfs.master.state.edit import Edit
-from dfs.master.state.store import Transaction
+from dfs.master.state.store import FORMAT, StoreDamaged, Transaction
 from dfs.proto.master_pb2 import BatchReply, Mutation
 from dfs.proto.store_pb2 import Change, Operation, Outcome
 
@@ -54,11 +54,12 @@ def apply(transaction: Transaction, operation: Operation) -> Applied:
         applied.put_off = reason
         return applied
     except Exception as error:
-        if isinstance(error, lmdb.Error) and not isinstance(error, _TOO_LARGE):
+        if isinstance(error, lmdb.Error | StoreDamaged) and not isinstance(error, _TOO_LARGE):
             raise  # The store is at fault, and not the operation.
         if not isinstance(error, RackwiseError | OSError):
             log.exception("an operation failed unexpectedly, and was undone")
         applied.outcome.failure.CopyFrom(to_failure(error))
+    transaction.header.format = FORMAT
     transaction.header.applied_index += 1
     transaction.save_header()
     if operation.request_id:
@@ -115,6 +116,8 @@ def _run_independently(transaction: Transaction, operation: Operation, applied: 
     try:
         # Usually none fails, and then one nested transaction does for all.
         _run(transaction, operation, applied, _change, change)
+    except StoreDamaged:
+        raise
     except (RackwiseError, OSError):
         reply = BatchReply()
         for index, mutation in enumerate(change.batch.mutations):
@@ -122,6 +125,8 @@ def _run_independently(transaction: Transaction, operation: Operation, applied: 
                 _run(
                     transaction, operation, applied, lambda edit, one: _change(edit, change, [one]), mutation
                 )
+            except StoreDamaged:
+                raise
             except (RackwiseError, OSError) as error:
                 reply.failures[index].CopyFrom(to_failure(error))
         applied.outcome.reply = reply.SerializeToString(deterministic=True)

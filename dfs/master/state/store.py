@@ -1,15 +1,23 @@
-"""The LMDB file and its tables (docs/formats.md)."""
+"""The LMDB file and its tables (docs/formats.md).
 
+LMDB has no checksums, and a changed byte in an extent would give readers another file's data. So each message
+ends in a field that holds the CRC-32 of its key and of the rest. It is added and taken off here.
+"""
+
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from zlib import crc32
 
 import lmdb
+from google.protobuf.message import DecodeError
 
 from dfs.documents import sync_folder
 from dfs.errors import Corrupt, Incompatible
 from dfs.proto.store_pb2 import Header
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "metadata.mdb"
 # Address space only: the file grows with its content.
 _MAP_BYTES = 1 << 40
@@ -29,7 +37,20 @@ _TABLES = (
     "nodes",
     "replies",
 )
+_WITHOUT_MESSAGES = {"trash_paths", "open_chunks", "tombstones", "tombstone_ages", "held_chunks"}
 _HEADER_KEY = b"header"
+# Field 2047, of 7 bytes: three of these, then the checksum.
+_CHECK_FIELD = b"\xfa\x7f\x07\xc3\x9d\xe1"
+
+
+class StoreDamaged(Corrupt):
+    """The fault is the file's, and not that of whatever was being done."""
+
+
+def damaged(file: Path, cause: object) -> StoreDamaged:
+    return StoreDamaged(
+        f"cannot read the metadata in {file} ({cause}); if it is damaged, use `cluster restore`"
+    )
 
 
 def key_of(number: int) -> bytes:
@@ -42,8 +63,9 @@ def number_at_end(key: bytes) -> int:
 
 
 class Store:
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, *, check_length: bool = True) -> None:
         self.file = file
+        self.has_checksums = False
         try:
             self.environment = lmdb.Environment(
                 str(file),
@@ -53,16 +75,17 @@ class Store:
                 max_readers=_MAX_READERS,
                 max_dbs=len(_TABLES),
             )
+            if check_length:
+                self._require_whole()
             self.tables = {name: self.environment.open_db(name.encode()) for name in _TABLES}
-            stored_format = self.header().format
-        except lmdb.Error as error:
-            raise Corrupt(
-                f"cannot open the metadata in {file} ({error}); if it is damaged, use `cluster restore`"
-            ) from None
-        if stored_format > FORMAT:
+            header = self.header()
+        except (lmdb.Error, DecodeError) as error:
+            raise damaged(file, error) from None
+        self.has_checksums = header.has_checksums
+        if header.format > FORMAT:
             self.close()
             raise Incompatible(
-                f"{file} has format {stored_format}, and this Rackwise reads up to {FORMAT}; upgrade Rackwise"
+                f"{file} has format {header.format}, and this Rackwise reads up to {FORMAT}; upgrade Rackwise"
             )
         sync_folder(file.parent)
         sync_folder(file.parent.parent)
@@ -79,15 +102,33 @@ class Store:
         with self.read() as view:
             return view.header
 
+    def verify(self) -> None:
+        """Read every row, and so check it."""
+        with self.read() as view:
+            for table in _TABLES:
+                if sum(1 for _ in view.scan(table)) != view.count(table):
+                    raise damaged(self.file, f"rows of `{table}` are missing")
+
     def replace_with(self, other: "Store") -> None:
         """Take over another store's content, in one transaction."""
         with other.environment.begin() as source, self.environment.begin(write=True) as target:
             for name, table in self.tables.items():
                 target.drop(table, delete=False)
                 target.cursor(table).putmulti(source.cursor(other.tables[name]).iternext(), append=True)
+            self.has_checksums = False  # Readers may see either content for a moment.
+        self.has_checksums = other.has_checksums
 
     def close(self) -> None:
         self.environment.close()
+
+    def _require_whole(self) -> None:
+        """Reading past the file's end is a SIGBUS. A sound file may lack its last pages, if they are free."""
+        pages = self.environment.info()["last_pgno"] + 1
+        if self.file.stat().st_size < pages * self.environment.stat()["psize"]:
+            trial = [sys.executable, "-P", "-m", __name__, str(self.file)]
+            if subprocess.run(trial, stderr=subprocess.DEVNULL, check=False).returncode:
+                self.close()
+                raise damaged(self.file, "it is cut short")
 
 
 class Transaction:
@@ -100,11 +141,13 @@ class Transaction:
     def __enter__(self) -> "Transaction":
         return self
 
-    def __exit__(self, kind: object, *_: object) -> None:
+    def __exit__(self, kind: object, error: object, _: object) -> None:
         if kind is None:
             self._raw.commit()
-        else:
-            self._raw.abort()
+            return
+        self._raw.abort()
+        if isinstance(error, lmdb.CorruptedError | lmdb.PageNotFoundError | DecodeError):
+            raise damaged(self._store.file, error) from None
 
     def nested(self) -> "Transaction":
         """A part of this transaction that an exception undoes."""
@@ -126,9 +169,12 @@ class Transaction:
         return header.next_number - 1
 
     def get(self, table: str, key: bytes) -> bytes | None:
-        return self._raw.get(key, None, self._tables[table])
+        row = self._raw.get(key, None, self._tables[table])
+        return None if row is None else self._checked(table, key, row)
 
     def put(self, table: str, key: bytes, value: bytes) -> None:
+        if table not in _WITHOUT_MESSAGES:
+            value += _CHECK_FIELD + crc32(value, crc32(key)).to_bytes(4)
         self._raw.put(key, value, db=self._tables[table])
 
     def delete(self, table: str, key: bytes) -> bool:
@@ -145,4 +191,18 @@ class Transaction:
             for key, value in cursor.iternext():
                 if not key.startswith(prefix):
                     return
-                yield key, value
+                yield key, self._checked(table, key, value)
+
+    def _checked(self, table: str, key: bytes, row: bytes) -> bytes:
+        if row[-10:-4] != _CHECK_FIELD:
+            if self._store.has_checksums and table not in _WITHOUT_MESSAGES:
+                raise damaged(self._store.file, "a row lacks its checksum")
+            return row
+        value = row[:-10]
+        if crc32(value, crc32(key)).to_bytes(4) != row[-4:]:
+            raise damaged(self._store.file, "a row does not match its checksum")
+        return value
+
+
+if __name__ == "__main__":
+    Store(Path(sys.argv[1]), check_length=False).verify()

@@ -128,11 +128,11 @@ class Rig:
         self.nodes = {}
         self._ahead_s = 0
         self._settling = threading.RLock()
-        self._patches = contextlib.ExitStack()
+        self.patches = contextlib.ExitStack()
         clock = mock.Mock(time_ns=lambda: time.time_ns() + round(self._ahead_s * 1e9))
-        self._patches.enter_context(mock.patch.object(committer, "time", clock))
+        self.patches.enter_context(mock.patch.object(committer, "time", clock))
         for module in (fleet, reads, writes):
-            self._patches.enter_context(mock.patch.object(module, "NODE_PATIENCE_S", 0))
+            self.patches.enter_context(mock.patch.object(module, "NODE_PATIENCE_S", 0))
         self.start_master()
         for rack, index in itertools.product(range(racks), range(nodes_per_rack)):
             self.add_node(f"node-{rack}-{index}", f"rack-{rack}")
@@ -148,7 +148,7 @@ class Rig:
         for node in self.running():
             node.stop()
         self.master.close()
-        self._patches.close()
+        self.patches.close()
 
     def call(self, method, request, reply_type, *, timeout_s=None):
         handle = getattr(self.service, _snake_case(method))

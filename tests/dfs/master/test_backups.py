@@ -1,14 +1,18 @@
 """The master's disk can die too (F8, F10)."""
 
+import contextlib
 import shutil
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dfs.errors import Corrupt, Fenced, Incompatible
 from dfs.master import backup
 from dfs.master.state import store
 from dfs.proto import master_pb2 as pb
-from tests.dfs.master.rig import DAY_S
+from dfs.proto.store_pb2 import Inode
+from tests.dfs.master.rig import DAY_S, Rig
 from tests.dfs.master.test_collection import upload
 
 
@@ -136,7 +140,63 @@ def test_a_newer_format_is_refused_by_name(rig, saved, tmp_path, monkeypatch):
     backup.restore(saved, tmp_path / "restored")
     for module in (store, backup):
         monkeypatch.setattr(module, "FORMAT", 0)
-    with pytest.raises(Incompatible, match="format 1, and this Rackwise reads up to 0"):
+    with pytest.raises(Incompatible, match="format 2, and this Rackwise reads up to 0"):
         store.Store(tmp_path / "restored" / store.FILE_NAME)
-    with pytest.raises(Incompatible, match="format 1, and this Rackwise reads up to 0"):
+    with pytest.raises(Incompatible, match="format 2, and this Rackwise reads up to 0"):
         backup.inspect(saved)
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    """A store's file, its rows, and a backup of it."""
+    folder = tmp_path_factory.mktemp("sample")
+    with contextlib.closing(Rig(folder, racks=0)) as rig:
+        rig.namespace.commit(pb.Mutation(create_file={"path": f"/folder/{index}"}) for index in range(100))
+        rig.admin.backup(folder / "backup")
+    file = folder / "image"
+    file.write_bytes((folder / "backup").read_bytes()[: backup.inspect(folder / "backup").image_bytes])
+    return file, entries_of(file), folder / "backup"
+
+
+def entries_of(file):
+    with contextlib.closing(store.Store(file)) as opened, opened.read() as view:
+        return {key: Inode.FromString(row) for key, row in view.scan("entries")}
+
+
+def flipped(content, offset, bits):
+    return content[:offset] + bytes([content[offset] ^ bits]) + content[offset + 1 :]
+
+
+@given(row=st.integers(0, 99), place=st.integers(0, 999), bits=st.integers(1, 255))
+def test_a_changed_byte_in_a_stored_row_is_refused_and_never_backed_up(sample, row, place, bits):
+    file, entries, _ = sample
+    key, inode = list(entries.items())[-1 - row]
+    content, stored = file.read_bytes(), key + inode.SerializeToString()
+    damaged = file.with_name("damaged")
+    damaged.write_bytes(flipped(content, content.index(stored) + place % len(stored), bits))
+    with pytest.raises(Corrupt, match="cluster restore"):
+        entries_of(damaged)
+    with contextlib.closing(store.Store(damaged)) as opened, pytest.raises(Corrupt, match="cluster restore"):
+        backup.take(opened)
+
+
+@given(from_end=st.integers(1, 100) | st.integers(1, 20_000), bits=st.integers(0, 255))
+def test_a_changed_or_cut_backup_is_refused_or_still_has_its_whole_image(sample, from_end, bits):
+    file, _, intact = sample
+    content, damaged = intact.read_bytes(), intact.with_name("damaged.backup")
+    offset = len(content) - from_end
+    damaged.write_bytes(flipped(content, offset, bits) if bits else content[:offset])
+    with contextlib.suppress(Corrupt, Incompatible):
+        image_bytes = backup.inspect(damaged).image_bytes
+        assert damaged.read_bytes()[:image_bytes] == file.read_bytes()
+
+
+def test_a_store_that_is_cut_short_or_has_a_blank_stretch_is_refused(sample):
+    file, entries, _ = sample
+    content, damaged = file.read_bytes(), file.with_name("damaged")
+    stored = entries[max(entries)].SerializeToString()
+    end = content.index(stored) + len(stored)
+    for harmed in (content[:100], content[:-4096], content[:end] + bytes(10) + content[end + 10 :]):
+        damaged.write_bytes(harmed)
+        with pytest.raises(Corrupt, match="cluster restore"):
+            entries_of(damaged)

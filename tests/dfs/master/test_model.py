@@ -5,6 +5,7 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from dfs import paths
+from dfs.master import large_copies
 from dfs.proto import master_pb2 as pb
 from tests.dfs.chunkserver.faulty_disk import CRASH_KINDS
 from tests.dfs.chunkserver.nodes import noise, read
@@ -92,6 +94,8 @@ class Filesystem(RuleBasedStateMachine):
         warnings.simplefilter("ignore")
         self.folder = Path(tempfile.mkdtemp())
         self.rig = Rig(self.folder, racks=4)
+        # So that snapshots of all but the smallest trees are staged.
+        self.rig.patches.enter_context(mock.patch.object(large_copies, "MOST_ROWS_AT_ONCE", 1))
         self.model = Model()
         self.appenders = {}
 

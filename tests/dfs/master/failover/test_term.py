@@ -8,6 +8,7 @@ from dfs.errors import Fenced, Incompatible, InvalidRequest, NotLeader, Unavaila
 from dfs.master.failover import log, upkeep
 from dfs.master.failover.etcd import Etcd, put
 from dfs.master.failover.term import Term
+from dfs.master.membership import Membership
 from dfs.master.state.store import Store
 from dfs.proto.failover_pb2 import Entry, Head
 from dfs.proto.store_pb2 import Operation
@@ -106,14 +107,14 @@ def test_a_leader_whose_store_does_not_follow_its_log_steps_down(etcd, line, mon
     term.append([operation("never stored")])
     monkeypatch.setattr(upkeep, "_HUNG_DISK_S", 0)
     with contextlib.closing(Store(tmp_path / "store")) as store:
-        upkeep.keep_beating(term, store)
+        upkeep.keep_beating(term, store, Membership(30))
     with pytest.raises(NotLeader, match="its disk"):
         term.confirm()
 
 
 def test_a_newer_log_and_a_bad_url_are_refused_by_name(etcd):
     etcd.log.found(Head(format=log.FORMAT + 1))
-    with pytest.raises(Incompatible, match="format 2"):
+    with pytest.raises(Incompatible, match="format 3"):
         etcd.log.head()
     for url in ("etcd:2379", "https://etcd:port", ""):
         with pytest.raises(InvalidRequest, match="not the URL"):
