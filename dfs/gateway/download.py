@@ -29,10 +29,9 @@ class Download(Response):
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._await_hangup, receive)
-                await self._send_pieces(send)
+                await self._send_blocks(send)
         except ExceptionGroup as failures:
-            failure = failures.exceptions[0]
-            raise (failure.exceptions[0] if isinstance(failure, ExceptionGroup) else failure) from None
+            raise failures.exceptions[0] from None
         finally:
             del self._blocks
 
@@ -42,21 +41,12 @@ class Download(Response):
             pass
         self._is_wanted = False
 
-    async def _send_pieces(self, send: Send) -> None:
-        """A thread fetches and verifies the next pieces while these are sent."""
-        pieces: list[bytes] = []
-        while self._is_wanted:
-            async with anyio.create_task_group() as sending:
-                sending.start_soon(_send_all, pieces, send)
-                pieces = await anyio.to_thread.run_sync(self._next_pieces)
-            if not pieces:
-                break
+    async def _send_blocks(self, send: Send) -> None:
+        while self._is_wanted and (some := await anyio.to_thread.run_sync(self._next_blocks)):
+            for block in some:
+                await send({"type": "http.response.body", "body": block, "more_body": True})
         await send({"type": "http.response.body"})
 
-    def _next_pieces(self) -> list[bytes]:
+    def _next_blocks(self) -> list[bytes]:
+        """ASGI takes nothing but `bytes`."""
         return list(map(bytes, itertools.islice(self._blocks, _BLOCKS_AT_ONCE)))
-
-
-async def _send_all(pieces: list[bytes], send: Send) -> None:
-    for piece in pieces:
-        await send({"type": "http.response.body", "body": piece, "more_body": True})

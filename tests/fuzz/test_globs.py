@@ -60,7 +60,7 @@ def test_braces_stand_for_each_of_their_choices(root, groups):
 
 @fuzzing
 @given(
-    text=texts_of(*"ab*?/", "/**", "**/", "[ab]", "[!a]", max_size=6),
+    text=texts_of(*"ab*?/", "/**", "**/", "[ab]", "[a-b]", max_size=6),
     maxdepth=st.none() | st.integers(1, 3),
     withdirs=st.booleans(),
 )
@@ -70,6 +70,11 @@ def test_fsspec_globs_find_what_fsspecs_own_would(cluster, root, text, maxdepth,
             return glob(cluster.fs, f"{root}/a{text}", maxdepth, withdirs=withdirs)
 
     assert found(type(cluster.fs).glob) == found(AbstractFileSystem.glob)
+
+
+def test_a_negated_class_never_matches_a_slash_as_it_does_in_fsspec(cluster, root):
+    assert cluster.fs.glob(f"{root}/a[!a]/**", withdirs=False) == [f"{root}/ab/b"]
+    assert cluster.fs.glob(f"{root}/a[!a]a/**") == []
 
 
 def test_many_stars_take_no_exponential_time(cluster, root):
