@@ -11,6 +11,7 @@ from dfs.transfer.put import put
 from dfs.units import GIB
 from tests.bench import digests
 from tests.bench import workloads as w
+from tests.bench.datasets import content_of
 from tests.bench.machine import CORES
 from tests.bench.measuring import Group, Step
 from tests.commands import run
@@ -109,7 +110,7 @@ def _eight_at_once(submit_to):
 
 def _note_digest(bench, cluster, program, dataset):
     parts = (part.read() for part in output_parts(cluster))
-    bench.outcome.digests[dataset] = digests.of_output(program, parts)
+    bench.outcome.digests[content_of(dataset)] = digests.of_output(program, parts)
     remove(cluster, "/out")
 
 

@@ -1,6 +1,7 @@
 """Seeded input for the benchmarks. Each dataset is a folder, made on first use."""
 
 import gzip
+import os
 import shutil
 import string
 
@@ -36,7 +37,13 @@ class Datasets:
             draft.mkdir(parents=True)
             _MAKERS[kind](draft, np.random.default_rng(2004), int(float(mebibytes or 0) * MIB * self._scale))
             draft.rename(folder)
+            os.sync()  # Or a timed fsync would wait behind it.
         return folder
+
+
+def content_of(name):
+    """The same for datasets that hold the same lines."""
+    return name.replace("small-files:", "words:")
 
 
 def record_blocks(length_bytes):

@@ -2,6 +2,7 @@
 
 from dfs.units import MIB
 from tests.bench import variants
+from tests.bench.storage import SOURCE
 from tests.bench.targets import COSTS, GRIDS, RACES
 
 _MISSED = "**missed**"
@@ -17,7 +18,10 @@ def report(results):
     tables["Not measured"] = _troubles(results)
     sections = [f"### {title}\n\n{table}" for title, table in tables.items() if table]
     missed = sum(section.count(_MISSED) for section in sections)
-    verdict = f"Missed targets: {missed or 'none'}. {_agreement(results)}"
+    troubled = sum(bool(one.trouble) for one in results.outcomes.values())
+    verdict = (
+        f"Missed targets: {missed}. Steps that failed or lacked a peer: {troubled}. {_agreement(results)}"
+    )
     return "\n\n".join([*_runs(results), verdict, *sections])
 
 
@@ -57,7 +61,9 @@ def _agreement(results):
         )
         return "\n".join(["**Results differ:**\n", *lines])
     compared = {workload for (workload, _), given in results.digests().items() if len(given) > 1}
-    return f"In {len(compared)} workloads the results of the timed runs were compared, and all are equal."
+    text = f"In {len(compared)} workloads the results of the timed runs were compared, and all are equal."
+    alone = {workload for workload, source in results.digests() if source != SOURCE} - compared
+    return text + f" Compared with nothing: {'; '.join(sorted(alone))}." * bool(alone)
 
 
 def _races(results, races):

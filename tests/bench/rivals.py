@@ -8,6 +8,7 @@ import subprocess
 from tests.bench import digests
 from tests.bench import workloads as w
 from tests.bench.compute import JOBS, ballast_bytes, job_named
+from tests.bench.datasets import content_of
 from tests.bench.machine import CORES
 from tests.bench.measuring import Group, Step
 from tests.bench.peers import engines
@@ -61,7 +62,7 @@ def _time_peer(workload, peer, bench, ask):
     )
     if peer == w.MRJOB:
         bench.outcome.tries_s = [10 * seconds for seconds in bench.outcome.tries_s]
-    bench.outcome.digests[dataset] = _digest(bench, workload.program)
+    bench.outcome.digests[content_of(dataset)] = _digest(bench, workload.program)
 
 
 def _is_settled(workload, peer, results, tries_s):

@@ -30,9 +30,10 @@ REPAIR, LS = "repair 1 GiB", "dfs ls"
 API, COMMAND, FSSPEC, GATEWAY = "Python client", "`dfs` command", "fsspec", "WebHDFS gateway"
 INTERFACES = (API, COMMAND, FSSPEC, GATEWAY)
 FOLDER, SINGLY, BATCHED, TO_DISK = "as a folder", "a call each", "in batches", "to the local disk, synced"
-EMPTY_CALLS, IMPORTS = "as many empty gRPC calls", "importing grpc and click"
+EMPTY_CALLS, IMPORTS = "as many empty calls to the master", "importing grpc and click"
 SEAWEED, MOOSE = "SeaweedFS", "MooseFS"
-_SOURCE = "the source"
+SOURCE = "the source"
+_SMALL_BYTES = 4096
 _fresh_names = (f"/{index}" for index in itertools.count())
 
 
@@ -44,7 +45,7 @@ class Files:
         self.folder = bench.scratch / "small"
         self.folder.mkdir()
         with self.large.open("rb") as large:
-            self.small = {f"{index:05}": large.read(4096) for index in range(int(5000 * bench.scale))}
+            self.small = {f"{index:05}": large.read(_SMALL_BYTES) for index in range(int(5000 * bench.scale))}
         for name, content in self.small.items():
             (self.folder / name).write_bytes(content)
         self.one = self.folder / "00000"
@@ -66,7 +67,7 @@ class Files:
             return list(itertools.chain.from_iterable(pool.map(share, range(0, len(names), size))))
 
     def require_equal(self, bench, source, blocks):
-        digest = bench.outcome.digests[_SOURCE] = digests.of_bytes(blocks)
+        digest = bench.outcome.digests[SOURCE] = digests.of_bytes(blocks)
         assert digest == self.digests[source], f"read {digest} and not {self.digests[source]}"
 
     def time_reads(self, bench, source, blocks, before=None):
@@ -175,7 +176,10 @@ def _time_small_writes(workload, how, bench, cluster):
         (CREATE, BATCHED): create_in_batches,
         (CREATE, SINGLY): functools.partial(files.each, lambda path, _: namespace.create_empty(path)),
     }[workload, how]
-    bench.time(lambda: fill(next(_fresh_names)))
+    folders = []
+    bench.time(lambda: fill(folders[-1]), before=lambda: folders.append(next(_fresh_names)))
+    lengths = [file.length for file in namespace.listdir(folders[-1])]
+    assert lengths == [_SMALL_BYTES if workload == PUT_SMALL else 0] * len(files.small)
 
 
 def _time_empty_calls(bench, cluster):
@@ -207,6 +211,9 @@ def _time_repair(bench, cluster):
         wait_until(lambda: (health := cluster.client.admin.fsck()).racks_down and health.healthy)
 
     bench.time(repair, before=restore, writes_bytes=files.ballast_bytes)
+    for chunk in cluster.client.namespace.locate("/large").chunks.values():
+        assert [replica.rack != "rack-1" for replica in chunk.replicas] == [True] * 3
+    files.require_equal(bench, files.large, cluster.client.open("/large").blocks())
 
 
 @contextlib.contextmanager
@@ -256,6 +263,7 @@ def _time_peer_small_reads(bench, store):
 def _time_peer_repair(bench, store):
     files = _files_of(bench)
     store.put(files.large, "/large")
+    os.sync()
     bench.time(
         lambda: store.lose_a_server("/large"), before=store.add_server, writes_bytes=files.ballast_bytes
     )
@@ -298,6 +306,9 @@ GROUPS = [
         25,
     ),
     Group(
-        "repair-moosefs", functools.partial(_running, MooseFS), [Step(REPAIR, MOOSE, _time_peer_repair)], 30
+        "repair-moosefs",
+        functools.partial(_running, MooseFS),
+        [Step(REPAIR, MOOSE, _time_peer_repair, limit_s=120)],
+        30,
     ),
 ]

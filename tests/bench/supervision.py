@@ -18,13 +18,14 @@ from pathlib import Path
 
 import psutil
 
+from cluster.tether import spawn_tethered
 from tests.bench.datasets import Datasets
 from tests.bench.measuring import Bench, Missing, say
 from tests.bench.results import Outcome, Results
 from tests.isolation import isolate
 
 _PR_SET_CHILD_SUBREAPER = 36
-_START_OR_STOP_S = 90
+_START_OR_STOP_S = 120
 _GRACE_S = 180
 
 
@@ -58,12 +59,10 @@ def _run_process(group, options, patience_s):
     with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as scratch:
         own = ["--inside", group.name, "--run", options.run, "--scratch", scratch, "--data", options.data]
         environment = os.environ | {"TMPDIR": scratch, "RACKWISE_HOME": f"{scratch}/no-cluster"}
-        process = subprocess.Popen(
+        process = spawn_tethered(
             [sys.executable, "-m", "tests.bench", *sys.argv[1:], *own],
-            stdin=subprocess.DEVNULL,
             stdout=sys.stderr,
             env=environment,
-            start_new_session=True,
         )
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):

@@ -79,9 +79,9 @@ COSTS = [
     Cost("Sort 4 GiB", (large.LARGER, w.BATCH), "400 MiB", (large.SMALLER, w.BATCH), 12),
     Cost(
         "Word count of 20,000 files of 4 KiB",
-        (w.MANY_FILES.name, w.BATCH),
+        (w.MANY_FILES.name, w.IN_MANY_FILES),
         "one file of 80 MiB",
-        (w.ONE_FILE.name, w.BATCH),
+        (w.ONE_FILE.name, w.IN_ONE_FILE),
         2,
     ),
     Cost(

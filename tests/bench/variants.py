@@ -37,6 +37,7 @@ def _with_tls(bench):
         Authority(bench.scratch / "authority").issue(files, "bench", [LOOPBACK])
         dataclasses.replace(settings, credentials=dataclasses.replace(settings.credentials, tls=files)).save()
         cluster.up()
+        assert cluster.settings.credentials.tls
         compute.warm_up(bench, cluster)
         yield cluster
 

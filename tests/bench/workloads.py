@@ -51,8 +51,9 @@ SORT = Workload("sort", "records:1024", "sort", {BATCH: "sort"}, BATCH_PEERS)
 WARM = Workload("7 lines, warm", "seven-lines", "ratings", _RATINGS_JOBS | {COMMAND: "Ratings"}, BATCH_PEERS)
 STREAMED = Workload("Streaming word count", "words:64", "uniq", {STREAMING: ""}, (PIPELINE,))
 STREAMED_SMALL = Workload("Streaming, 7 lines", "seven-lines", "uniq", {STREAMING: ""}, (PIPELINE,))
-MANY_FILES = Workload("word count of 20,000 files", "small-files:80", "wordcount", {BATCH: "wordcount"})
-ONE_FILE = Workload("word count of 80 MiB", "words:80", "wordcount", {BATCH: "wordcount"})
+IN_MANY_FILES, IN_ONE_FILE = "in 20,000 files", "in one file"
+MANY_FILES = Workload("word count of 80 MiB", "small-files:80", "wordcount", {IN_MANY_FILES: "wordcount"})
+ONE_FILE = Workload(MANY_FILES.name, "words:80", "wordcount", {IN_ONE_FILE: "wordcount"})
 
 SHAPES = [
     _shape("tuple keys", "ratings:64", "tuple_keys", "TupleKeys"),

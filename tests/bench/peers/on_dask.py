@@ -4,6 +4,7 @@ import functools
 import multiprocessing
 import os
 import re
+import time
 from concurrent.futures import ProcessPoolExecutor
 
 import dask.bag
@@ -21,7 +22,9 @@ def lines(source):
 @functools.cache
 def warm_pool():
     """Left alone, the process scheduler starts new processes for every job."""
-    return ProcessPoolExecutor(CORES, multiprocessing.get_context("spawn"))
+    pool = ProcessPoolExecutor(CORES, multiprocessing.get_context("spawn"))
+    list(pool.map(time.sleep, [1] * CORES))  # It starts a process only when the others are busy.
+    return pool
 
 
 def save(bag, output):

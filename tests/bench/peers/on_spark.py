@@ -31,7 +31,9 @@ def fields(source):
 
 def save(pairs, output):
     def line(pair):
-        return "\t".join(part if isinstance(part, str) else json.dumps(part) for part in pair)
+        return "\t".join(
+            str(part) if isinstance(part, (str, int, float)) else json.dumps(part) for part in pair
+        )
 
     pairs.map(line).saveAsTextFile(output)
 

@@ -16,6 +16,8 @@ from tests.waiting import wait_until
 
 READ_BYTES = 4 << 20
 _IDLE_S = 2
+# MooseFS counts in whole seconds how long a chunk stays locked after a write or a copy.
+_CHUNK_LOCK_S = 2
 
 
 class Daemons(contextlib.ExitStack):
@@ -152,7 +154,8 @@ class MooseFS(Daemons):
         wait_until(lambda: self.write("/x", b"x") and self.copies("/x") == {3})
 
     def add_server(self):
-        """Until the master knows its room. A repair that finds no room is put off for a minute or more."""
+        """Ready for a repair. One that finds no room, or a locked chunk, is put off for up to a minute."""
+        time.sleep(_CHUNK_LOCK_S)
         before_bytes = shutil.disk_usage(self._mount).total
         self._start_server()
         wait_until(lambda: shutil.disk_usage(self._mount).total > 1.2 * before_bytes)
@@ -182,7 +185,7 @@ class MooseFS(Daemons):
         assert wanted, report
         disk = self.folder / f"server{len(self._servers) - 1}/disk"
         next(server for server in self._servers if server.poll() is None).kill()
-        wait_until(lambda: wanted <= {file for _, _, files in os.walk(disk) for file in files})
+        wait_until(lambda: wanted <= {file for _, _, files in os.walk(disk) for file in files}, 80)
         wait_until(lambda: self.copies(name) == {3})
 
     def copies(self, name):
