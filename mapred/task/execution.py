@@ -14,9 +14,6 @@ from mapred.task.inputs import MapInput
 from mapred.task.program import Pairs, Program, Step
 from mapred.task.runs import BlockWriter
 from mapred.task.shuffle import Shuffle
-from mapred.task.tuning import preload
-
-__all__ = ["Executor", "preload", "run_task"]
 
 Keeper = Callable[[Step, Pairs], None]
 

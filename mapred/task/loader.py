@@ -9,8 +9,9 @@ A front end is a module with two functions. The first must not import pyarrow, w
 import ast
 import importlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, BinaryIO, cast
@@ -69,6 +70,7 @@ class Submission:
 
 def prepare(request: JobRequest) -> Submission:
     """Checks the job and packs what it needs. Looks at no input: the plan holds the paths as typed."""
+    _require_text([*request.arguments, *chain(*request.settings.items(), *request.environment.items())])
     bundle = Bundle()
     for name in request.files:
         bundle.add_file(name)
@@ -98,6 +100,14 @@ def load(plan: JobPlan, bundle: Path | BinaryIO) -> "Program":
         )
     enter_bundle(bundle, plan)
     return cast("Program", _frontend(plan.frontend).load(plan))
+
+
+def _require_text(words: Iterable[object]) -> None:
+    for word in map(str, words):
+        if word.encode(errors="ignore").decode() != word:
+            raise InvalidRequest(
+                f"{word[:200]!r} is not UTF-8; if it is a file's name, give its folder or a glob"
+            )
 
 
 def _frontend(name: str) -> ModuleType:

@@ -17,7 +17,7 @@ from dfs.client import Client
 from mapred.layout import JobFolder
 from mapred.proto import jobs_pb2 as pb
 from mapred.proto.task_pb2 import TaskError, TaskResult
-from mapred.task import execution
+from mapred.task import execution, tuning
 from mapred.worker.host import AttemptHost, Services
 from mapred.worker.rehearsal import rehearse
 from mapred.worker.vitals import Vitals
@@ -27,7 +27,7 @@ def preload() -> None:
     codecs.lookup("cp437")  # for the names in the bundle
     codecs.lookup("idna")  # for addresses
     compile("", "", "exec")  # makes the types of the syntax tree
-    execution.preload()
+    tuning.preload()
     rehearse()
     assert "grpc" not in sys.modules, "gRPC does not survive a fork"
 

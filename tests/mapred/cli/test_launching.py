@@ -1,5 +1,7 @@
 """What is read, and refused, before a cluster is looked for."""
 
+import os
+
 import click
 import pytest
 
@@ -49,3 +51,8 @@ def test_too_many_local_files_are_refused(tmp_path, monkeypatch, limit):
         (tmp_path / name).touch()
     with pytest.raises(InvalidRequest, match="name their folder"):
         mapred.run("wordcount", tmp_path / "a", tmp_path / "[bc]")
+
+
+def test_an_argument_that_is_not_utf8_is_refused_by_name():
+    with pytest.raises(InvalidRequest, match=r"'caf\\udce9' is not UTF-8"):
+        mapred.run("wordcount", os.fsdecode(b"caf\xe9"))

@@ -293,7 +293,7 @@ def test_preparing_a_job_loads_no_pyarrow_and_a_task_no_grpc():
         from mapred.task import loader, ranges
         loader.prepare(loader.JobRequest("wordcount", ["x"]))
         assert not {"pyarrow", "numpy"} & set(sys.modules)
-        from mapred.task.execution import preload
+        from mapred.task.tuning import preload
         preload()
         assert not {"grpc", "cluster"} & set(sys.modules)
     """
