@@ -13,6 +13,7 @@ from dfs.errors import InvalidRequest, path_error
 from dfs.gateway.call import Body, Call, reachable_path
 from dfs.gateway.download import Download
 from dfs.limits import MAX_REPLICATION
+from dfs.master.space import room
 from dfs.proto import master_pb2 as pb
 from dfs.transfer.append import append_stream
 from dfs.transfer.checksum import ALGORITHM, file_checksum
@@ -62,12 +63,8 @@ def get_content_summary(call: Call) -> Response:
 
 
 def get_status(call: Call) -> Response:
-    nodes = [node for node in call.client.admin.status().nodes if node.state == "up"]
-    record = {
-        "capacity": sum(node.capacity_bytes for node in nodes),
-        "used": sum(node.used_bytes for node in nodes),
-        "remaining": sum(node.free_bytes for node in nodes),
-    }
+    space = room((node.rack, node.disks) for node in call.client.admin.status().nodes if node.state == "up")
+    record = {"capacity": space.capacity_bytes, "used": space.used_bytes, "remaining": space.free_bytes}
     return JSONResponse({"FsStatus": record})
 
 

@@ -1,4 +1,5 @@
 import base64
+import shutil
 import socket
 from urllib.parse import urlsplit
 
@@ -143,6 +144,11 @@ def test_hadoops_own_client_gets_what_it_needs(ask):
         "trashInterval": 0,
     }
     assert "Content-Type" not in defaults.headers
+
+
+def test_a_disk_that_nodes_share_counts_once(cluster, ask):
+    capacity = ask("GET", "/", "op=GETSTATUS").json()["FsStatus"]["capacity"]
+    assert 0 < capacity <= shutil.disk_usage(cluster.home).total
 
 
 def test_with_certificates_both_steps_are_https(cluster, fs, here, tmp_path):

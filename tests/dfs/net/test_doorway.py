@@ -101,3 +101,13 @@ def test_strangers_make_room_and_run_out_of_time_but_members_stay(serving, secur
         wait_until(trickles_until_cut_off, 15)
         assert all(map(is_cut_off, crowd))
         assert exchange()
+
+
+def test_a_web_client_past_the_limit_gets_status_503(monkeypatch):
+    monkeypatch.setattr(web, "MAX_CONNECTIONS", 1)
+    with web_port(None) as (port, _, exchange):
+        assert exchange()
+        with socket.create_connection(("127.0.0.1", port)) as second:
+            second.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            assert second.recv(4096).startswith(b"HTTP/1.1 503")
+        assert exchange()
