@@ -58,6 +58,9 @@ def _prepare_process(log_descriptor: int) -> None:
     sys.stderr = sys.__stderr__ = _log_stream(2)  # type: ignore[misc]
     faulthandler.enable(all_threads=False)
     faulthandler.register(signal.SIGUSR2, all_threads=False, chain=True)
+    # pandas loads it in the fork server. Unlike `random`, it does not seed itself again after a fork.
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     # When the machine runs out of memory, the kernel should pick a task and not a daemon.
     with contextlib.suppress(OSError):

@@ -187,3 +187,8 @@ def test_both_ports_refuse_a_wrong_secret(cluster):
         connect(worker.address, stranger)
     with pytest.raises(Unauthorized):
         JobClient(dataclasses.replace(cluster.settings, credentials=stranger)).jobs()
+
+
+def test_task_processes_do_not_inherit_the_same_random_numbers_from_numpy(trial):
+    first, second = (trial.submit("draw", overwrite=True).wait(60).counters["drawn"] for _ in range(2))
+    assert first != second

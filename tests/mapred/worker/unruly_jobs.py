@@ -28,6 +28,11 @@ class Unruly(mapred.Job):
     def note(self, pid):
         Path(self.options.notes, str(pid)).touch()
 
+    def draw(self):
+        import numpy as np
+
+        self.increment_counter("drawn", str(np.random.random()), 1)
+
     def hang(self):
         time.sleep(3600)
 
