@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from fsspec.spec import AbstractBufferedFile
 
+from dfs import paths
 from dfs.client import MAX_RECORD_BYTES
 from dfs.errors import RackwiseError, path_error
 from dfs.filesystem.read_ahead import GrowingReadAhead
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from dfs.filesystem.filesystem import RackwiseFileSystem
 
 _APPEND_BUFFER_BYTES = MIB
+_KEPT_NAME_CHARACTERS = 60  # Fits in a name, at four bytes each.
 
 
 def details_of(status: FileStatus) -> dict[str, Any]:
@@ -88,7 +90,7 @@ class ReadFile(AbstractBufferedFile):  # type: ignore[misc]
 class NewFile(AbstractBufferedFile):  # type: ignore[misc]
     """Appears whole when it is closed, and not at all if a write, or the code that closes it, has failed.
 
-    One that is dropped unclosed may be whole or not. It is stored only where it replaces nothing.
+    One that is dropped unclosed may be whole or not. Where it would replace a file, it is stored beside it.
     """
 
     def __init__(
@@ -155,8 +157,9 @@ class NewFile(AbstractBufferedFile):  # type: ignore[misc]
                     f"{type(failure).__name__} ended the block that wrote it; catch that inside the block"
                 )
         elif self._dropped and self._would_replace():
-            self.discard()
-            self._warn("it was never closed, so the file that is there was kept; use `with`")
+            folder, name = paths.split(self._writer.path)
+            self._writer.path = paths.join(folder, f".{name[:_KEPT_NAME_CHARACTERS]}.unclosed")
+            self._warn(f"it was never closed, so the old file stays and it goes to {self._writer.path}")
 
     def _would_replace(self) -> bool:
         try:

@@ -138,15 +138,10 @@ class ForeignFolder:
             yield as_file(iter(lambda: file.read(4 * MIB), b""))
 
     def write(self, relative: str, blocks: Iterable[memoryview], meter: Meter) -> None:
-        """Closing stores whatever was written, so after a failure that part is removed."""
-        path = f"{self.root}/{relative}"
-        with self._reporting(), contextlib.ExitStack() as on_failure:
-            with self._filesystem.open(path, "wb") as file:
-                on_failure.callback(self._remove_if_possible, path)
-                for block in blocks:
-                    file.write(block)
-                    meter.advance(len(block))
-            on_failure.pop_all()
+        with self._reporting(), self._filesystem.open(f"{self.root}/{relative}", "wb") as file:
+            for block in blocks:
+                file.write(block)
+                meter.advance(len(block))
 
     def make_folders(self, many: Sequence[str]) -> None:
         with self._reporting():
@@ -165,10 +160,6 @@ class ForeignFolder:
                 )
                 for each, each_is_folder in reversed([(path, is_folder), *inside]):
                     self._remove_one(each, each_is_folder)
-
-    def _remove_if_possible(self, path: str) -> None:
-        with contextlib.suppress(RackwiseError), self._reporting():
-            self._filesystem.rm_file(path)
 
     def _remove_one(self, path: str, is_folder: bool) -> None:
         if is_folder:

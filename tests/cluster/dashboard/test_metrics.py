@@ -67,8 +67,8 @@ def test_the_figures_are_those_of_the_work_done(cluster):
     assert node["request_seconds_sum store"] > 0
     assert scrape(cluster, "node-0-0.worker")["worker_slots"] == 1
 
-    with pytest.raises(FileExistsError):
-        cluster.client.namespace.mkdir("/counts")
+    with pytest.raises(FileNotFoundError):
+        cluster.client.namespace.rename("/missing", "/other")
     failures = "request_failures_total Commit"
     assert scrape(cluster, "dfs-master")[failures] == filesystem[failures] + 1
 

@@ -47,7 +47,7 @@ def test_it_pickles_without_the_secret_and_a_program_that_crashes_keeps_the_old_
     done = subprocess.run([sys.executable, "-c", program], input=pickle.dumps(fs), capture_output=True)
     assert b"ZeroDivisionError" in done.stderr
     assert b"Exception ignored" not in done.stderr
-    assert fs.cat(f"{here}/*") == {
+    assert fs.cat(f"{here}/?") == {
         f"{here}/a": b"from the parent",
         f"{here}/b": b"from the parent and the child",
     }
@@ -184,8 +184,9 @@ def test_a_file_that_is_never_closed_replaces_nothing(fs, here, mode, data, comp
         for name in ("new", "old"):
             fs.open(f"{here}/{name}", mode, compression=compression).write(data)
     assert fs.cat(f"{here}/old") == b"old"
-    with fs.open(f"{here}/new", compression=compression) as stored:
-        assert stored.read() == b"half"
+    for name in ("new", ".old.unclosed"):
+        with fs.open(f"{here}/{name}", compression=compression) as stored:
+            assert stored.read() == b"half"
 
 
 def test_a_compressed_file_that_cannot_be_stored_says_so(fs, here):
