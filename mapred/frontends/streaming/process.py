@@ -128,18 +128,17 @@ def _send(descriptor: int, block: Block | None) -> memoryview | None:
 
 
 def _whole_lines(task: Task, words: Sequence[str], chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The cuts depend on the bytes alone, not on timing, so that two attempts write the same run (J6)."""
     limit_bytes, enough_bytes = max_record_bytes(task.plan.inputs[0].spec), block_bytes(task)
     held = bytearray()
     for chunk in chunks:
         task.report_progress()
         held += chunk
-        if len(held) < enough_bytes:
-            continue
-        if end := held.rfind(b"\n", len(held) - len(chunk)) + 1:
+        while end := held.find(b"\n", max(enough_bytes - 1, len(held) - len(chunk))) + 1:
             block = bytes(memoryview(held)[:end])
             del held[:end]
             yield block
-        elif len(held) > limit_bytes + enough_bytes:
+        if len(held) > limit_bytes + enough_bytes:
             raise GaveUp(
                 f"`{shlex.join(words)}` wrote a line of over {format_size(limit_bytes)}; "
                 "if it is meant to be that long, pass -D rackwise.input.max_record_size=SIZE"
