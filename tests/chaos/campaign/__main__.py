@@ -10,6 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.isolation import isolate
 
+# Far more than a seed needs. The users have limits of their own, but the faults and the checks have none.
+_SPARE_S = 900
+_SPARE_S_A_FAULT = 30
+
 
 def main():
     options = parse_arguments()
@@ -19,6 +23,8 @@ def main():
     from tests.chaos.campaign.trial import trial
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    signal.signal(signal.SIGALRM, lambda *_: sys.exit("the campaign hangs"))
+    signal.alarm(round(options.minutes * 60) + options.faults * _SPARE_S_A_FAULT + _SPARE_S)
     shape = {"masters": options.masters[0], "backend": options.backend}
     passed = trial(options.seed, options.minutes * 60, options.faults, may_mount=in_namespaces, **shape)
     return 0 if passed else 1
