@@ -29,7 +29,8 @@ def draw(results, path):
             times["Rackwise"] = results.seconds(workload, ours)
             _draw_panel(axes, title, {name: seconds for name, seconds in times.items() if seconds})
         caption = (
-            "Shorter is better. Rackwise syncs three replicas of what it writes; the peers sync nothing."
+            "Shorter is better. Rackwise waits for three synced replicas; the peers wait for no sync. "
+            "mrjob ran a tenth of the input, times ten."
         )
         figure.supxlabel(caption, color=_FAINT, fontsize=8)
         figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)

@@ -210,6 +210,8 @@ def _time_repair(bench, cluster):
         cluster.kill("rack-1")
         wait_until(lambda: (health := cluster.client.admin.fsck()).racks_down and health.healthy)
 
+    restore()
+    repair()  # A master that has just started waits some seconds before it repairs anything.
     bench.time(repair, before=restore, writes_bytes=files.ballast_bytes)
     for chunk in cluster.client.namespace.locate("/large").chunks.values():
         assert [replica.rack != "rack-1" for replica in chunk.replicas] == [True] * 3
