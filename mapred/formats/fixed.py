@@ -99,7 +99,8 @@ class FixedWriter(Writer):
                 f"records here have {self._record_bytes or 'at least 1'}. Pad it, or choose another "
                 "--output-format."
             )
-        self.write_bytes(concatenated(records))
+        # A lone column may still be in the memory of a job that will fill it again.
+        self.write_bytes(concatenated(records) if more else bytes(concatenated(records)))
 
 
 def _as_bytes(column: Column) -> Any:

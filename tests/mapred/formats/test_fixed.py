@@ -1,11 +1,12 @@
 import gzip
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mapred.formats import BadInput, BadOutput
+from mapred.formats import BadInput, BadOutput, open_writer, output_spec
 from tests.mapred.formats.reading import assert_same_at_every_split, batches, prepare, records, written
 
 
@@ -38,3 +39,12 @@ def test_output_is_key_then_value_and_all_of_one_length():
         written("fixed", (None, [b"ab"]), (None, [b"c"]))
     with pytest.raises(BadOutput, match="only bytes and text"):
         written("fixed", (None, [12]))
+
+
+def test_the_sink_is_not_lent_memory_that_the_job_may_fill_again():
+    kept, data = [], bytearray(b"abcd")
+    writer = open_writer(output_spec("fixed", {}), SimpleNamespace(write=kept.append))
+    offsets = pa.array([0, 2, 4], pa.int32()).buffers()[1]
+    writer.write(None, pa.Array.from_buffers(pa.binary(), 2, [None, offsets, pa.py_buffer(data)]))
+    data[:] = b"zzzz"
+    assert b"".join(kept) == b"abcd"
