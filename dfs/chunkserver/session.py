@@ -24,6 +24,7 @@ from dfs.chunkserver.identity import Identity
 from dfs.chunkserver.orders import OrderRunner
 from dfs.chunkserver.replica import Replica
 from dfs.chunkserver.service import Service
+from dfs.chunkserver.space import DiskSpace
 from dfs.errors import Conflict, RackwiseError, Unavailable
 from dfs.net.rpc import Replies, RpcClient
 from dfs.proto import master_pb2 as pb
@@ -40,6 +41,8 @@ _REFUSED_S = 1.0
 
 log = logging.getLogger(__name__)
 
+_Measures = Sequence[tuple[DiskSpace, int, int]]
+
 
 @dataclass
 class _Session:
@@ -50,8 +53,8 @@ class _Session:
     epoch: int = 0
     """0 while the master stands by."""
     over: threading.Event = field(default_factory=threading.Event)
-    disks: Sequence[pb.DiskUsage] = ()
-    """As last reported."""
+    room: list[tuple[int, int]] = field(default_factory=list)
+    """Roughly, as last reported."""
     signs: queue.SimpleQueue[pb.SignOfLife | None] = field(default_factory=queue.SimpleQueue)
 
 
@@ -94,7 +97,8 @@ class Sessions:
         self._catalog.take_changes(master)  # Or they would pile up for a master that is away.
         feed = self._catalog.feed(master)
         feed.to_leader = False
-        registration = pb.Registration(filesystem_id=self._identity.filesystem_id, disks=self._disk_usages())
+        disks = self._disk_usages(self._catalog.measure())
+        registration = pb.Registration(filesystem_id=self._identity.filesystem_id, disks=disks)
         registration.MergeFrom(self._registration)
         stream = self._masters[master].stream("Register", registration, pb.Orders)
         with contextlib.ExitStack() as ending:
@@ -143,8 +147,9 @@ class Sessions:
             signs = master.stream("StayAlive", _until_none(session.signs), Empty)
             for sequence, pulse in enumerate(self._pulses(session), start=1):
                 pulse.session, pulse.sequence = session.id, sequence
-                session.disks = self._disk_usages()
-                pulse.disks.extend(session.disks)
+                measures = self._catalog.measure()
+                session.room = _roughly(measures)
+                pulse.disks.extend(self._disk_usages(measures))
                 master.call_raw(
                     "Heartbeat", pulse.SerializeToString(), timeout_s=_PULSE_TIMEOUT_S, retry=False
                 )
@@ -193,7 +198,7 @@ class Sessions:
             # A sign that was not picked up means that their stream has broken.
             if feed.due.wait(HEARTBEAT_S) or feed.changed or not session.signs.empty():
                 return
-            if _roughly(self._disk_usages()) != _roughly(session.disks):
+            if _roughly(self._catalog.measure()) != session.room:
                 return
             session.signs.put(pb.SignOfLife(session=session.id))
             if session.epoch:
@@ -210,7 +215,7 @@ class Sessions:
         lengths = [replica.length if replica else 0 for replica in replicas]
         return pb.ReplicaReport(chunk_ids=page, lengths=lengths, states=states)
 
-    def _disk_usages(self) -> list[pb.DiskUsage]:
+    def _disk_usages(self, measures: _Measures) -> list[pb.DiskUsage]:
         usages = [
             pb.DiskUsage(
                 path=str(space.disk.root),
@@ -219,7 +224,7 @@ class Sessions:
                 device=_device(space.disk.root) if space.limit_bytes is None else "",
                 free_bytes=max(free_bytes - Claimant.REPAIR.must_leave(capacity_bytes), 0),
             )
-            for space, capacity_bytes, free_bytes in self._catalog.measure()
+            for space, capacity_bytes, free_bytes in measures
         ]
         failed = [disk.root for disk, space in self._catalog.spaces.items() if space.failure]
         return usages + [
@@ -235,8 +240,8 @@ def _device(folder: Path) -> str:
     return ""
 
 
-def _roughly(disks: Sequence[pb.DiskUsage]) -> list[tuple[bool, int, int]]:
-    return [(disk.failed, disk.used_bytes, disk.free_bytes // MIB) for disk in disks]
+def _roughly(measures: _Measures) -> list[tuple[int, int]]:
+    return [(space.used_bytes, free_bytes // MIB) for space, _, free_bytes in measures]
 
 
 def _until_none(signs: queue.SimpleQueue[pb.SignOfLife | None]) -> Iterator[pb.SignOfLife]:

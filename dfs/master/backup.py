@@ -19,18 +19,22 @@ from dfs.documents import sync_folder
 from dfs.errors import Corrupt, Incompatible, RackwiseError, from_failure
 from dfs.master.committer import now_ms
 from dfs.master.state import machine
-from dfs.master.state.store import FILE_NAME, FORMAT, Store
+from dfs.master.state.store import FILE_NAME, FORMAT, Store, damaged, passes_trial
 from dfs.proto.store_pb2 import BackupTrailer, Operation
 from dfs.proto.wire_pb2 import Empty
 from dfs.units import MIB
 
+_CHECKED_IN_PLACE_BYTES = 16 * MIB
 _MAGIC = b"RWBACKUP"
 _FOOTER = struct.Struct("<I8s")
 
 
 def take(store: Store) -> tuple[BinaryIO, BackupTrailer]:
     """A backup in a temporary file, which is gone once closed."""
-    store.verify()  # Or a damaged store would replace the good copies of itself.
+    # Unchecked, a damaged store would replace the good copies of itself.
+    is_small = store.file.stat().st_size <= _CHECKED_IN_PLACE_BYTES
+    if is_small:
+        store.verify()
     header = store.header()
     trailer = BackupTrailer(
         format=FORMAT,
@@ -48,29 +52,32 @@ def take(store: Store) -> tuple[BinaryIO, BackupTrailer]:
     except (OSError, lmdb.Error) as error:
         file.close()
         raise RackwiseError(f"cannot make a backup in {store.file.parent}: {error}") from None
+    if not is_small and not passes_trial(file):
+        file.close()
+        raise damaged(store.file, "a copy of it failed its check")
     return file, trailer
 
 
 def inspect(backup: Path) -> BackupTrailer:
     """Check a backup from end to end."""
-    damaged = Corrupt(f"{backup} is not a backup of Rackwise metadata, or is damaged; use another")
+    unusable = Corrupt(f"{backup} is not a backup of Rackwise metadata, or is damaged; use another")
     with backup.open("rb") as file:
         footer_offset = file.seek(max(0, backup.stat().st_size - _FOOTER.size))
         trailer_bytes, magic = _FOOTER.unpack(file.read().ljust(_FOOTER.size))
         if magic != _MAGIC or trailer_bytes > footer_offset:
-            raise damaged
+            raise unusable
         file.seek(footer_offset - trailer_bytes)
         try:
             trailer = BackupTrailer.FromString(file.read(trailer_bytes))
         except DecodeError:
-            raise damaged from None
+            raise unusable from None
         if trailer.format > FORMAT:
             raise Incompatible(
                 f"{backup} has format {trailer.format}, and this Rackwise reads up to {FORMAT}; "
                 "upgrade Rackwise"
             )
         if _digest(file, trailer.image_bytes) != trailer.image_xxh3_128:
-            raise damaged
+            raise unusable
     return trailer
 
 

@@ -66,7 +66,6 @@ class Seat:
         self._page = 1
         self._seen: Head | None = None
         self._free_at_s = 0.0
-        self._in_touch_at_s = time.monotonic()
         self._stand_by()
 
     def leading(self) -> tuple[Term, ClientService]:
@@ -93,6 +92,7 @@ class Seat:
             leading[0].resign("it is stopping")
 
     def _stand_by(self) -> None:
+        self._cut_off_since_s: float | None = None
         self._master = self._new_master()
         self._master.start_clock()
         self.node_service = NodeService(self._master)
@@ -155,8 +155,10 @@ class Seat:
     def _leader_is_cut_off(self, head: Head) -> bool:
         members = self._master.fleet.members
         if not rules.is_cut_off(head, members.count_talking(), len(members.nodes)):
-            self._in_touch_at_s = time.monotonic()
-        return time.monotonic() - self._in_touch_at_s > _CUT_OFF_S
+            self._cut_off_since_s = None
+            return False
+        self._cut_off_since_s = self._cut_off_since_s or time.monotonic()
+        return time.monotonic() - self._cut_off_since_s > _CUT_OFF_S
 
     def _require_seconder(self, head: Head) -> None:
         """Alone, a master could not tell that etcd was put back, or would hold a new log's only base."""

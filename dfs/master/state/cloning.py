@@ -87,9 +87,10 @@ def clone(edit: Edit, original: Entry, *, keep_attributes: bool) -> Inode:
     """A copy that has no name yet, so it may then be linked inside the original."""
     if path := edit.staged.pop(original.path, None):
         holds.require_for_path(edit, path)
-        staged = edit.tree.require(path)
-        edit.tree.unlink(staged, edit.now_ms)
-        return staged.inode
+        # An earlier mutation with the same source may have taken it.
+        if staged := edit.tree.find(path):
+            edit.tree.unlink(staged, edit.now_ms)
+            return staged.inode
     maker = None if keep_attributes else Inode(modified_ms=edit.now_ms, owner=edit.owner, group=edit.group)
     cloner = Cloner(edit.tree, edit.transaction.next_number, maker)
     top = cloner.top(original)

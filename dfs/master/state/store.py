@@ -4,10 +4,12 @@ LMDB has no checksums, and a changed byte in an extent would give readers anothe
 ends in a field that holds the CRC-32 of its key and of the rest. It is added and taken off here.
 """
 
+import contextlib
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 from zlib import crc32
 
 import lmdb
@@ -63,7 +65,8 @@ def number_at_end(key: bytes) -> int:
 
 
 class Store:
-    def __init__(self, file: Path, *, check_length: bool = True) -> None:
+    def __init__(self, file: Path, *, on_trial: bool = False) -> None:
+        """A store `on_trial` is only read, and nobody else may write it."""
         self.file = file
         self.has_checksums = False
         try:
@@ -74,10 +77,14 @@ class Store:
                 mode=0o600,
                 max_readers=_MAX_READERS,
                 max_dbs=len(_TABLES),
+                readonly=on_trial,
+                lock=not on_trial,
             )
-            if check_length:
+            if not on_trial:
                 self._require_whole()
-            self.tables = {name: self.environment.open_db(name.encode()) for name in _TABLES}
+            self.tables = {
+                name: self.environment.open_db(name.encode(), create=not on_trial) for name in _TABLES
+            }
             header = self.header()
         except (lmdb.Error, DecodeError) as error:
             raise damaged(file, error) from None
@@ -87,8 +94,9 @@ class Store:
             raise Incompatible(
                 f"{file} has format {header.format}, and this Rackwise reads up to {FORMAT}; upgrade Rackwise"
             )
-        sync_folder(file.parent)
-        sync_folder(file.parent.parent)
+        if not on_trial:
+            sync_folder(file.parent)
+            sync_folder(file.parent.parent)
 
     def read(self) -> "Transaction":
         """One point in time. While it is open the file cannot reuse pages, so keep it short."""
@@ -125,10 +133,17 @@ class Store:
         """Reading past the file's end is a SIGBUS. A sound file may lack its last pages, if they are free."""
         pages = self.environment.info()["last_pgno"] + 1
         if self.file.stat().st_size < pages * self.environment.stat()["psize"]:
-            trial = [sys.executable, "-P", "-m", __name__, str(self.file)]
-            if subprocess.run(trial, stderr=subprocess.DEVNULL, check=False).returncode:
+            with self.file.open("rb") as image:
+                is_whole = passes_trial(image)
+            if not is_whole:
                 self.close()
                 raise damaged(self.file, "it is cut short")
+
+
+def passes_trial(image: BinaryIO) -> bool:
+    """`verify` in a process of its own, which may crash, and takes no time from this one's threads."""
+    trial = [sys.executable, "-P", "-m", __name__]
+    return not subprocess.run(trial, stdin=image, stderr=subprocess.DEVNULL, check=False).returncode
 
 
 class Transaction:
@@ -205,4 +220,5 @@ class Transaction:
 
 
 if __name__ == "__main__":
-    Store(Path(sys.argv[1]), check_length=False).verify()
+    with contextlib.suppress(Incompatible):  # The caller refuses that by name.
+        Store(Path("/dev/stdin"), on_trial=True).verify()

@@ -200,3 +200,15 @@ def test_a_store_that_is_cut_short_or_has_a_blank_stretch_is_refused(sample):
         damaged.write_bytes(harmed)
         with pytest.raises(Corrupt, match="cluster restore"):
             entries_of(damaged)
+
+
+def test_a_large_store_is_checked_by_another_process(sample, monkeypatch):
+    monkeypatch.setattr(backup, "_CHECKED_IN_PLACE_BYTES", 0)
+    file, entries, _ = sample
+    content, copy = file.read_bytes(), file.with_name("large")
+    copy.write_bytes(content)
+    with contextlib.closing(store.Store(copy)) as opened:
+        backup.take(opened)[0].close()
+    copy.write_bytes(flipped(content, content.index(entries[max(entries)].SerializeToString()), 1))
+    with contextlib.closing(store.Store(copy)) as opened, pytest.raises(Corrupt, match="failed its check"):
+        backup.take(opened)

@@ -66,8 +66,9 @@ def test_pins_and_copies_that_may_fail_alone_are_staged_too(rig, midway):
     assert {file.status.path[5:]: rig.client.open(file).read() for file in pinned} == FILES
     midway(lambda: rig.namespace.remove("/tree/zz"))
     copies = [pb.Copy(source=source, target=f"{source}-2") for source in ("/tree", "/missing")]
+    copies.append(pb.Copy(source="/tree", target="/again"))
     outcomes = rig.namespace.commit_each(pb.Mutation(copy=copy) for copy in copies)
-    assert list(map(type, outcomes)) == [type(None), FileNotFoundError]
+    assert list(map(type, outcomes)) == [type(None), FileNotFoundError, type(None)]
     assert contents(rig, "/tree-2") == FILES | {"/zz": b"later"}
 
 

@@ -4,6 +4,7 @@ import socket
 import threading
 from collections import defaultdict
 
+import grpc
 import pytest
 
 from dfs.errors import Incompatible, InvalidRequest, NotLeader, RackwiseError, Unavailable, path_error
@@ -22,6 +23,7 @@ class Handler:
     def __init__(self, *failures):
         self.failures = list(failures)
         self.calls = 0
+        self.stalled = []
         self.stream_closed = threading.Event()
 
     def heartbeat(self, request):
@@ -36,6 +38,7 @@ class Handler:
         self.stream_closed.wait()
 
     def stay_alive(self, requests, stream):
+        self.stalled.append(stream)
         yield Empty()
         list(requests)
 
@@ -156,7 +159,7 @@ def test_connections_past_the_limit_are_closed_at_once(connect, monkeypatch):
 def test_one_client_cannot_take_every_thread_and_a_full_server_says_so(connect, monkeypatch):
     monkeypatch.setattr(rpc, "MAX_CALLS_A_CONNECTION", 3)
     monkeypatch.setattr(rpc, "MAX_CONCURRENT_CALLS", 5)
-    greedy, _ = connect(Handler())
+    greedy, _ = connect(handler := Handler())
     ended = threading.Event()
 
     def stall(client):
@@ -164,6 +167,7 @@ def test_one_client_cannot_take_every_thread_and_a_full_server_says_so(connect, 
 
     beat(greedy)
     streams = [stall(greedy) for _ in range(20)]
+    wait_until(lambda: len(handler.stalled) == 3)
     with contextlib.closing(rpc.RpcClient(greedy._settings, greedy._addresses, SERVICE, "it")) as other:
         beat(other)
 
@@ -177,3 +181,7 @@ def test_one_client_cannot_take_every_thread_and_a_full_server_says_so(connect, 
         wait_until(is_refused)
         ended.set()
         beat(other)
+
+
+def test_grpc_still_has_the_private_setting_that_lets_idle_streams_sleep():
+    assert "MAXIMUM_WAIT_TIMEOUT" in grpc._common.wait.__code__.co_names

@@ -74,16 +74,16 @@ def test_a_leader_that_reaches_etcd_but_not_its_nodes_is_relieved(trio):
         to_leader = register(leader)
         trio.await_agreement()
         to_standbys = [register(standby) for standby in standbys]
-        wait_until(lambda: trio.etcd.log.head().nodes_heard == 1)
-        to_leader[0].close()
         sequence = itertools.count(1)
 
-        def relieved():
-            for line, _, session in to_standbys:
+        def head_after_beating(*sessions):
+            for line, _, session in sessions:
                 line.call("Heartbeat", pb.Pulse(session=session, sequence=next(sequence)), Empty)
-            return int(trio.etcd.log.head().leader) in standbys
+            return trio.etcd.log.head()
 
-        wait_until(relieved)
+        wait_until(lambda: head_after_beating(to_leader).nodes_heard == 1)
+        to_leader[0].close()
+        wait_until(lambda: int(head_after_beating(*to_standbys).leader) in standbys)
     trio.namespace.mkdir("/after")
     trio.await_agreement()
 
