@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from dfs.errors import Incompatible
 from mapred.layout import JobFolder
 from mapred.proto.jobs_pb2 import MapsRecord
 from mapred.scheduler import Winner
@@ -37,7 +38,12 @@ def parts_of(winners: Iterable[Winner], *, intermediate: bool = False) -> list[P
 
 def add_uneven_parts(record: MapsRecord, parts: Iterable[Part]) -> None:
     """Makes the step's input of the folders whose parts have more than one schema."""
-    typed = sorted(part for part in parts if part.schema)
+    typed = sorted(part for part in parts if part.name.endswith(".parquet"))
+    if not all(part.schema for part in typed):
+        raise Incompatible(
+            "an older worker wrote some of the Parquet parts, and did not report their columns; "
+            "upgrade every worker, and submit the job again"
+        )
     schemas = dict.fromkeys((part.folder, part.schema) for part in typed)
     counts = Counter(folder for folder, _ in schemas)
     for folder, schema in schemas:
