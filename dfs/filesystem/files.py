@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from fsspec.spec import AbstractBufferedFile
 
-from dfs import paths
 from dfs.client import MAX_RECORD_BYTES
 from dfs.errors import RackwiseError, path_error
 from dfs.filesystem.read_ahead import GrowingReadAhead
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from dfs.filesystem.filesystem import RackwiseFileSystem
 
 _APPEND_BUFFER_BYTES = MIB
-_KEPT_NAME_CHARACTERS = 60  # Fits in a name, at four bytes each.
 
 
 def details_of(status: FileStatus) -> dict[str, Any]:
@@ -88,16 +86,13 @@ class ReadFile(AbstractBufferedFile):  # type: ignore[misc]
 
 
 class NewFile(AbstractBufferedFile):  # type: ignore[misc]
-    """Appears whole when it is closed, and not at all if a write, or the code that closes it, has failed.
-
-    One that is dropped unclosed may be whole or not. Where it would replace a file, it is stored beside it.
-    """
+    """Appears whole when it is closed, and not at all if a write, or the code that closes it, has failed."""
 
     def __init__(
         self, fs: "RackwiseFileSystem", path: str, mode: str, replication: int | None = None, **options: Any
     ) -> None:
         self._writer = fs.client.create(path, overwrite=mode == "wb", replication=replication or 0)
-        self._settled = self._dropped = False
+        self._settled = False
         self._failure: BaseException | None = None
         # A file that an `__exit__` opens to report a failure is not spoilt by that failure.
         self._earlier_failure = failure_under_way()
@@ -136,39 +131,21 @@ class NewFile(AbstractBufferedFile):  # type: ignore[misc]
     def close(self) -> None:
         try:
             if not self.closed and not self._settled:
-                self._discard_if_in_doubt()
+                self._discard_after_failure()
         finally:
             super().close()
 
-    def __del__(self) -> None:
-        self._dropped = True
-        super().__del__()
-
-    def _dealloc_warn(self, _: object) -> None:
-        """The wrappers of `io` call this before they close a file because they were dropped themselves."""
-        self._dropped = True
-
-    def _discard_if_in_doubt(self) -> None:
+    def _discard_after_failure(self) -> None:
         if (failure := failure_under_way()) not in (None, self._earlier_failure):
             self.discard()
             # These two end a loop in silence.
             if isinstance(failure, StopIteration | GeneratorExit):
-                self._warn(
-                    f"{type(failure).__name__} ended the block that wrote it; catch that inside the block"
+                warnings.warn(
+                    f"{self.path} was not stored: {type(failure).__name__} ended the block that wrote it; "
+                    "catch that inside the block",
+                    RuntimeWarning,
+                    stacklevel=3,
                 )
-        elif self._dropped and self._would_replace():
-            folder, name = paths.split(self._writer.path)
-            self._writer.path = paths.join(folder, f".{name[:_KEPT_NAME_CHARACTERS]}.unclosed")
-            self._warn(f"it was never closed, so the old file stays and it goes to {self._writer.path}")
-
-    def _would_replace(self) -> bool:
-        try:
-            return bool(self.fs.exists(self.path))
-        except (RackwiseError, OSError):
-            return True
-
-    def _warn(self, reason: str) -> None:
-        warnings.warn(f"{self.path} was not stored: {reason}", RuntimeWarning, stacklevel=4)
 
 
 class AppendFile(AbstractBufferedFile):  # type: ignore[misc]
@@ -234,14 +211,6 @@ class CompressingFile(io.BufferedIOBase):
             with self._file:
                 super().close()
                 self._codec.close()
-
-    def __del__(self) -> None:
-        self._dealloc_warn(self)
-        self.close()
-
-    def _dealloc_warn(self, source: object) -> None:
-        if isinstance(self._file, NewFile):
-            self._file._dealloc_warn(source)
 
 
 def _bytes_to_write(file: io.IOBase, data: "ReadableBuffer") -> memoryview:

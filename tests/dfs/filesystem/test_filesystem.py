@@ -178,13 +178,10 @@ def test_a_block_that_ends_without_a_failure_loses_nothing_in_silence(fs, here):
 
 @pytest.mark.parametrize("compression", [None, "gzip"])
 @pytest.mark.parametrize(("mode", "data"), [("wb", b"half"), ("w", "half")])
-def test_a_file_that_is_never_closed_replaces_nothing(fs, here, mode, data, compression):
+def test_a_file_that_is_never_closed_is_stored_when_it_is_dropped(fs, here, mode, data, compression):
     fs.pipe(f"{here}/old", b"old")
-    with pytest.warns(RuntimeWarning, match="old was not stored: it was never closed"):
-        for name in ("new", "old"):
-            fs.open(f"{here}/{name}", mode, compression=compression).write(data)
-    assert fs.cat(f"{here}/old") == b"old"
-    for name in ("new", ".old.unclosed"):
+    for name in ("new", "old"):
+        fs.open(f"{here}/{name}", mode, compression=compression).write(data)
         with fs.open(f"{here}/{name}", compression=compression) as stored:
             assert stored.read() == b"half"
 
