@@ -86,6 +86,13 @@ class Disks:
             if (self._disk(node.name) / f"replicas/{name}.log").exists() or (node.name, name) in self.harmed
         }
 
+    def replicas(self):
+        """(node, chunk id) of each."""
+        names = [node.name for node in self._nodes]
+        return [
+            (node, int(log.stem, 16)) for node in names for log in self._disk(node).glob("replicas/*.log")
+        ]
+
     def temporary_files(self):
         patterns = ("worker/tasks/**/*", "disk-*/replicas/*.new", "disk-*/.metadata*")
         found = (path for folder in self.folders.values() for one in patterns for path in folder.glob(one))

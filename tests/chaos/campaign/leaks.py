@@ -13,6 +13,8 @@ from tests.leftovers import processes_of
 # For one process. Pools of connections and threads fill with use, up to their bounds.
 _SPARE_DESCRIPTORS = 80
 _SPARE_BYTES = 80 * MIB
+# The clients share one process, which also holds all that they expect to read.
+_CLIENTS, _CLIENT_SHARES = "clients", 4
 _SETTLING_S = 60
 
 
@@ -39,6 +41,7 @@ def holdings(cluster):
         family = [root, *root.children(recursive=True)]
         processes.update(family)
         daemons[daemon.label] = Use(*map(max, zip(*map(_use, family), strict=True)))
+    daemons[_CLIENTS] = _use(psutil.Process())
     return Holdings(len(processes), daemons)
 
 
@@ -65,16 +68,28 @@ def _leftovers(scene):
         *(f"{path} was left behind" for path in scene.disks.temporary_files()),
         *(f"the files of {hold} were left behind" for hold in client.namespace.holds() if is_job_id(hold)),
         *(f"no file will ever free chunk {orphan.chunk_id:016x}" for orphan in client.admin.orphans()),
+        *_unwanted_replicas(scene),
     ]
+
+
+def _unwanted_replicas(scene):
+    stored = scene.disks.replicas()
+    chunks = scene.cluster.client.namespace.locate_chunks(chunk_id for _, chunk_id in stored)
+    for node, chunk_id in stored:
+        chunk = chunks[chunk_id]
+        if not chunk.replication:
+            yield f"{node} keeps the deleted chunk {chunk_id:016x}"
+        elif chunk.sealed and chunk.length and node not in {replica.node for replica in chunk.replicas}:
+            yield f"{node} keeps a useless replica of chunk {chunk_id:016x}"
 
 
 def _growth(before, now):
     found = [f"{before.processes} processes grew to {now.processes}"] * (now.processes > before.processes)
     for label, use in now.daemons.items():
-        first = before.daemons[label]
+        first, shares = before.daemons[label], _CLIENT_SHARES if label == _CLIENTS else 1
         if (
-            use.descriptors > first.descriptors + _SPARE_DESCRIPTORS
-            or use.private_bytes > first.private_bytes + _SPARE_BYTES
+            use.descriptors > first.descriptors + shares * _SPARE_DESCRIPTORS
+            or use.private_bytes > first.private_bytes + shares * _SPARE_BYTES
         ):
             found.append(f"{label} grew from {first} to {use}")
     return found

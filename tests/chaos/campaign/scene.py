@@ -28,6 +28,7 @@ class Scene:
         self.settings = dataclasses.replace(cluster.settings, connect_timeout_s=_CONNECT_TIMEOUT_S)
         self.disks = Disks(cluster)
         self.refusals = 0
+        self.attempts_repeated = 0
         self.warned = set()
         """The paths whose writers were told that they got fewer copies or racks."""
         self._outage_ended = self._shortage_ended = -math.inf

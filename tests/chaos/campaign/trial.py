@@ -63,6 +63,7 @@ class Campaign:
         steps = collections.Counter()
         for user in self._crowd:
             steps[user.name.rstrip("0123456789")] += user.steps
+        steps["attempts repeated"] = self._scene.attempts_repeated
         steps["refused"] = self._scene.refusals
         faults = self.faults.counts
         return (

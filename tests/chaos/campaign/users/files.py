@@ -30,7 +30,7 @@ class FileKeeper(User):
         path = self._random.choice(sorted(self._files))
         changes = [self._put, self._rename, self._undo_a_removal, self._read_back, self._take_snapshot]
         grow_or_shrink = self._add if len(self._files) < self.MOST_FILES else self._remove
-        return self._random.choice([*changes, grow_or_shrink, grow_or_shrink])(path)
+        return self._random.choice([*changes, grow_or_shrink, grow_or_shrink, self._pack])(path)
 
     def check(self):
         listed = {one.path for one in self._namespace.walk(f"/{self.name}") if not one.is_folder}
@@ -41,6 +41,18 @@ class FileKeeper(User):
 
     def _add(self, _):
         self._put(next(self._names))
+
+    def _pack(self, _):
+        """Replaces three files at once. They share a chunk, which must outlive the removal of any two."""
+        files = {path: self._random.randbytes(2000) for path in self._random.sample(sorted(self._files), 3)}
+
+        def upload():
+            with self._client.upload(overwrite=True, skip_trash=True) as batch:
+                for path, content in files.items():
+                    batch.add(path, content)
+
+        self._insist(upload)
+        self._files |= files
 
     def _put(self, path):
         content = self._random.randbytes(self._random.choice(_SIZES))

@@ -20,6 +20,7 @@ class JobRunner(User):
             [("sort", _check_sorted), (WordsByCount, _check_counted), *[(Scatter, _check_scattered)] * 2]
         )
         status = self._insist(self._run, job, lines, reducers=self._random.choice([1, 2, 3]))
+        self._scene.attempts_repeated += sum(status.attempts[why] for why in ("failed", "lost", "backup"))
         names = self._insist(lambda: [one.path for one in self._namespace.listdir(_OUTPUT)])
         assert names[0].endswith("/_SUCCESS"), f"J5: the output of {status.id} is {names}"
         output = b"".join(map(self._read, names)).decode().splitlines()
