@@ -7,6 +7,7 @@ its bytecode. So this looks for a caller that is calling `__exit__` for an excep
 cannot end but by raising, as a `finally` does. On a Python without these instructions the import fails.
 """
 
+import atexit
 import bisect
 import dis
 import sys
@@ -17,8 +18,20 @@ _EXIT_WITH_EXCEPTION = dis.opmap["WITH_EXCEPT_START"]
 _HANDLED = dis.opmap["POP_EXCEPT"]
 _RAISES = (dis.opmap["RERAISE"], dis.opmap["RAISE_VARARGS"])
 
+_crash: BaseException | None = None
+
+
+@atexit.register
+def _note_crash() -> None:
+    """Python forgets an uncaught exception before it drops the files that the program left open."""
+    global _crash
+    if getattr(sys, "last_value", None) and not hasattr(sys, "ps1"):
+        _crash = RuntimeError("the program ended with an exception")
+
 
 def failure_under_way() -> BaseException | None:
+    if _crash:
+        return _crash
     error = sys.exception()
     if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
         return None

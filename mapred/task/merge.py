@@ -21,6 +21,7 @@ import pyarrow as pa
 
 from dfs.units import KIB, MIB
 from mapred.proto.task_pb2 import REDUCE, KeyRange
+from mapred.task.columns import Indices, cumulative_bytes
 from mapred.task.context import Task
 from mapred.task.program import Rows, Step, join_rows
 from mapred.task.runs import BlockReader, BlockWriter
@@ -28,6 +29,7 @@ from mapred.task.sorting import sort_order
 
 # Larger rounds are slower: they leave the processor's cache.
 _ROUND_BYTES = 8 * MIB
+_BATCH_BYTES = 4 * MIB
 _SMALLEST_BLOCK_BYTES = 16 * KIB
 _LARGEST_BLOCK_BYTES = 512 * KIB
 _SCRATCH_FAN_IN = 128
@@ -177,7 +179,16 @@ class Merger:
             if taken:
                 rows = join_rows([rows for parts in taken for rows in parts], self._step)
                 in_order = all(a[-1].keys[-1].as_py() <= b[0].keys[0].as_py() for a, b in pairwise(taken))
-                yield rows if in_order else rows.take(sort_order(rows.keys))
+                del taken
+                yield from in_batches(rows, None if in_order else sort_order(rows.keys))
+                del rows
+
+
+def in_batches(rows: Rows, order: Indices | None) -> Iterator[Rows]:
+    """The rows in that order, or as they are, a little at a time: so what is made of them reuses memory."""
+    count = min(int(cumulative_bytes(rows.columns)[-1]) // _BATCH_BYTES + 1, len(rows))
+    for start, end in pairwise(len(rows) * number // count for number in range(count + 1)):
+        yield rows[start:end] if order is None else rows.take(order[start:end])
 
 
 def _open_spill(path: Path) -> Cursor:

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from dfs.errors import Incompatible
-from dfs.units import GIB, KIB, MIB
+from dfs.units import GIB, KIB
 from mapred.proto.task_pb2 import Run, RunSummary
 from mapred.task.columns import (
     TERMINATOR,
@@ -28,7 +28,7 @@ from mapred.task.columns import (
 from mapred.task.context import Task
 from mapred.task.counting import is_tally
 from mapred.task.failures import RunLost
-from mapred.task.merge import Cursor, Merger
+from mapred.task.merge import Cursor, Merger, in_batches
 from mapred.task.program import Pairs, Rows, Step, join_rows
 from mapred.task.ranges import PARTITION_BYTES
 from mapred.task.runs import BlockReader, BlockWriter
@@ -43,8 +43,6 @@ _ROW_OVERHEAD_BYTES = 48
 _BATCH_OVERHEAD_BYTES = 2 * KIB
 # Offsets in a column are 32 bits wide.
 _LARGEST_BUFFER_BYTES = 2 * GIB
-# Sorted rows are gathered a little at a time, into memory that is reused.
-_GATHER_BYTES = 4 * MIB
 
 
 def buffers(
@@ -113,9 +111,7 @@ class Shuffle:
             return (), 0
         rows = join_rows(parts, self._step)
         parts.clear()
-        size_bytes = int(cumulative_bytes(rows.columns)[-1])
-        slices = np.array_split(sort_order(rows.keys), min(size_bytes // _GATHER_BYTES + 1, len(rows)))
-        return map(rows.take, slices), size_bytes
+        return in_batches(rows, sort_order(rows.keys)), int(cumulative_bytes(rows.columns)[-1])
 
     def _write(self, batches: Iterable[Rows], total_bytes: int) -> RunSummary:
         spec = self._task.spec

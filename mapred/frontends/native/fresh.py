@@ -2,18 +2,19 @@
 
 A process serves many tasks, where Hadoop starts one for each. A job that gathers counts in a class attribute
 or a global would report an earlier task's again. Loading costs more than a small file does, so we load again
-only when something has changed: a name of the class or of its module, or, at any depth under such a name, a
-container, an array or an object of one of the module's classes.
+only when something has changed: a name of one of the job's classes or modules, or, at any depth under such a
+name, a container, an array or an object of one of those classes. A module of the job's that a task imports
+for itself counts as a change, since nobody saw it before the task did.
 """
 
+import os
 import sys
 from array import array
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from operator import is_
-from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -27,30 +28,46 @@ _PLAIN = frozenset({str, bytes, int, float, bool, type(None)})
 class FreshClass:
     def __init__(self, load: Callable[[], type]) -> None:
         self._load = load
-        self._folder = Path.cwd()
+        self._folder = os.getcwd() + os.sep
         self._take(load())
 
     def renew(self) -> bool:
         """Loads `job` again if it has been changed, and says whether it did."""
         if not self._has_changed():
             return False
-        for name in {base.__module__ for base in self.job.__mro__} - {"__main__"}:
-            if Path(getattr(sys.modules.get(name), "__file__", None) or "/").is_relative_to(self._folder):
-                del sys.modules[name]
+        for name in self._shipped_modules():
+            del sys.modules[name]
         self._take(self._load())
         return True
 
     def _take(self, job: type) -> None:
         self.job: Any = job
-        self._names = [(names, dict(names)) for names in _namespaces(job)]
+        self._module_count, self._shipped = len(sys.modules), self._shipped_modules()
+        own_modules = {*self._shipped, *(base.__module__ for base in _own_classes(job))}
+        spaces = _namespaces(job, self._shipped.values(), own_modules)
+        self._names = [(names, dict(names)) for names in spaces]
         values = [value for names, _ in self._names for name, value in names.items() if name[:2] != "__"]
-        mutables = list(_mutables(values, {base.__module__ for base in _own_classes(job)}))
+        mutables = list(_mutables(values, own_modules))
         self._arrays = [(each, _digest(each)) for each in mutables if isinstance(each, _ARRAYS)]
         self._containers = [
             (each, len(each), list(_items(each))) for each in mutables if isinstance(each, _CONTAINERS)
         ]
 
+    def _shipped_modules(self) -> dict[str, ModuleType]:
+        """Without packages that have compiled parts, which cannot be imported twice."""
+        modules = sys.modules.copy()
+        files = {name: str(getattr(each, "__dict__", {}).get("__file__")) for name, each in modules.items()}
+        shipped = {name: file for name, file in files.items() if file.startswith(self._folder)}
+        compiled = {name.partition(".")[0] for name, file in shipped.items() if file.endswith(".so")}
+        return {
+            name: modules[name] for name in shipped if name.partition(".")[0] not in {"__main__", *compiled}
+        }
+
     def _has_changed(self) -> bool:
+        if len(sys.modules) != self._module_count:
+            self._module_count = len(sys.modules)
+            if self._shipped_modules().keys() - self._shipped.keys():
+                return True
         is_rebound = any(
             before.get(name, before) is not value and name[:2] != "__"
             for names, before in self._names
@@ -70,11 +87,14 @@ def _own_classes(job: type) -> list[type]:
     return [base for base in job.__mro__ if base.__module__.partition(".")[0] not in ("mapred", "builtins")]
 
 
-def _namespaces(job: type) -> Iterable[Mapping[str, Any]]:
-    """Those of the user's classes, and the globals of their methods."""
-    own = [vars(base) for base in _own_classes(job)]
-    functions = [item for names in own for item in names.values() if isinstance(item, FunctionType)]
-    return [*own, *{id(function.__globals__): function.__globals__ for function in functions}.values()]
+def _namespaces(job: type, modules: Iterable[ModuleType], own_modules: set[str]) -> list[Mapping[str, Any]]:
+    """Those of the user's modules and classes. A class that came as a pickle has its methods' globals."""
+    methods = [item for base in _own_classes(job) for item in vars(base).values()]
+    found = [*map(vars, modules), *(item.__globals__ for item in methods if isinstance(item, FunctionType))]
+    globals_ = {id(names): names for names in found}.values()
+    classes = [item for names in globals_ for item in names.values() if isinstance(item, type)]
+    own = {*_own_classes(job), *(each for each in classes if each.__module__ in own_modules)}
+    return [*globals_, *map(vars, own)]
 
 
 def _items(container: Collection[Any]) -> Iterable[Any]:

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from mapred.frontends.native.fresh import FreshClass
@@ -24,8 +26,39 @@ CHANGES = {
     "a list that holds itself": ("[0]; state.append(state)", "state[0] += 1"),
     "a numpy array": ("numpy.zeros((4, 4))[:, 1]", "state[2] += 1"),
     "an array": ("array.array('i', [0] * 1000)", "state[500] += 1"),
+    "another class": ("0", "Totals.lines += 1"),
     "an object": ("Totals()", "state.lines += 1"),
 }
+
+
+@pytest.fixture(autouse=True)
+def _work_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    sys.modules.pop("shipped_totals", None)
+
+
+@pytest.mark.parametrize("top", ["import shipped_totals", ""])
+def test_totals_in_a_shipped_module_start_afresh_wherever_it_is_imported(tmp_path, top):
+    (tmp_path / "shipped_totals.py").write_text("seen = []")
+    source = f"""{top}
+class Job:
+    def count(self):
+        import shipped_totals
+        shipped_totals.seen.append(1)
+        return len(shipped_totals.seen)
+"""
+
+    def load():
+        names = {"__name__": "users_job"}
+        exec(source, names)
+        return names["Job"]
+
+    fresh = FreshClass(load)
+    for _ in range(3):
+        fresh.renew()
+        assert fresh.job().count() == 1
 
 
 @pytest.mark.parametrize("kind", CHANGES)
