@@ -16,7 +16,7 @@ def needs_programs(*programs):
 
 
 needs_etcd = needs_programs("etcd")
-needs_root = _needs(os.geteuid() == 0, "root, to make network namespaces")
+needs_root = _needs(os.geteuid() == 0, "root, to make namespaces")
 
 
 def needs_docker(test):

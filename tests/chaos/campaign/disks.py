@@ -96,7 +96,7 @@ class Disks:
     def temporary_files(self):
         patterns = ("worker/tasks/**/*", "disk-*/replicas/*.new", "disk-*/.metadata*")
         found = (path for folder in self.folders.values() for one in patterns for path in folder.glob(one))
-        return [str(path) for path in found if path.is_file()]
+        return [str(path) for path in found if not path.match("tasks/jobs")]
 
     def _disk(self, node):
         return self.folders[node] / "disk-0"

@@ -8,7 +8,7 @@ import psutil
 
 from dfs.units import MIB
 from mapred.layout import is_job_id
-from tests.leftovers import processes_of
+from tests.leftovers import describe, processes_of
 
 # For one process. Pools of connections and threads fill with use, up to their bounds.
 _SPARE_DESCRIPTORS = 80
@@ -24,13 +24,13 @@ class Use(NamedTuple):
 
 
 class Holdings(NamedTuple):
-    processes: int
+    processes: list[str]
     daemons: dict[str, Use]
     """The most that any one process of each uses."""
 
     def __str__(self):
         descriptors, private_bytes = map(sum, zip(*self.daemons.values(), strict=True))
-        return f"{self.processes}/{descriptors}/{private_bytes // MIB}"
+        return f"{len(self.processes)}/{descriptors}/{private_bytes // MIB}"
 
 
 def holdings(cluster):
@@ -42,7 +42,7 @@ def holdings(cluster):
         processes.update(family)
         daemons[daemon.label] = Use(*map(max, zip(*map(_use, family), strict=True)))
     daemons[_CLIENTS] = _use(psutil.Process())
-    return Holdings(len(processes), daemons)
+    return Holdings(sorted(map(describe, processes)), daemons)
 
 
 def at_rest(scene):
@@ -84,7 +84,9 @@ def _unwanted_replicas(scene):
 
 
 def _growth(before, now):
-    found = [f"{before.processes} processes grew to {now.processes}"] * (now.processes > before.processes)
+    found = []
+    if len(now.processes) > len(before.processes):
+        found += [f"{len(before.processes)} processes grew to {len(now.processes)}:", *now.processes]
     for label, use in now.daemons.items():
         first, shares = before.daemons[label], _CLIENT_SHARES if label == _CLIENTS else 1
         if (

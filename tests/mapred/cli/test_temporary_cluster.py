@@ -3,10 +3,10 @@
 import os
 import subprocess
 
-import psutil
 import pytest
 
 from tests.commands import installed, run
+from tests.leftovers import processes_of
 from tests.mapred.master.gate import JOBS, Gate
 from tests.waiting import wait_until
 
@@ -38,9 +38,7 @@ def scratch(tmp_path, monkeypatch):
 
 
 def left_in(scratch):
-    processes = psutil.process_iter(["environ"])
-    ours = [each for each in processes if (each.info["environ"] or {}).get("TMPDIR") == str(scratch)]
-    return ours + list(scratch.iterdir())
+    return processes_of(scratch) + list(scratch.iterdir())
 
 
 def test_local_paths_get_a_cluster_that_leaves_nothing_behind(scratch):
