@@ -50,3 +50,20 @@ def _never_the_users_own_cluster(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RACKWISE_HOME", str(tmp_path_factory.mktemp("no-cluster")))
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _commands_and_daemons_lack_pandas(tmp_path_factory):
+    """As after a plain install. Arrow imports pandas wherever it can, which doubles a worker's start."""
+    folder = tmp_path_factory.mktemp("no-pandas")
+    (folder / "pandas.py").write_text("raise ModuleNotFoundError('this test lacks the fixture with_pandas')")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(scope="module")
+def with_pandas():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", os.environ["PYTHONPATH"].partition(os.pathsep)[2])
+        yield

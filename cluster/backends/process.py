@@ -21,7 +21,6 @@ import psutil
 
 from cluster import recovery
 from cluster.backends import START_TIMEOUT_S, STOP_GRACE_S, RunState
-from cluster.etcd import find_etcd
 from cluster.layout import Layout
 from cluster.plan import MASTERS, DaemonSpec, Kind, Member, Metrics, Plan
 from cluster.ports import LOOPBACK, free_addresses, is_free
@@ -44,6 +43,8 @@ class ProcessBackend:
 
     def check(self, shape: Shape) -> None:
         if shape.runs_etcd:
+            from cluster.etcd import find_etcd
+
             find_etcd()
 
     def allot(self, topology: Topology, cluster_id: str, stopped: bool) -> Topology:

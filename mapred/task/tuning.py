@@ -43,8 +43,6 @@ def preload() -> None:
     pa.set_cpu_count(1)
     pa.set_io_thread_count(1)
     pa.array([1]).to_numpy()  # the first conversion imports pandas, where that is installed
-    gc.collect()
-    gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
 
 

@@ -133,11 +133,13 @@ def children_of(pid: int) -> list[int]:
 
 
 def main() -> None:
+    gc.disable()  # Imports make many objects and little garbage.
     from mapred.worker import task_process
 
     task_process.preload()
     # Keeps the collector from touching, and so copying, the pages that the children share.
     gc.freeze()
+    gc.enable()
     _ForkServer(socket.socket(fileno=int(sys.argv[1])), task_process.serve).serve()
 
 

@@ -1,5 +1,7 @@
 """Three masters under the campaign's load, while each rack dies in turn."""
 
+import threading
+
 import pytest
 
 from tests.chaos.campaign import users
@@ -16,15 +18,19 @@ def test_killing_each_rack_in_turn_loses_nothing_and_changes_no_jobs_output(rack
     scene = Scene(cluster, seed=1)
     crowd = users.everyone(scene)
     for user in crowd:
-        user.rest_s = 0.1
         user.step()
     first_epoch, spared = cluster.client.admin.status().epoch, cluster.topology.racks
-    with scene.hearing_warnings(), working(crowd) as failures:
+    hurry = threading.Event()
+    with scene.hearing_warnings(), working(crowd, hurry) as failures:
         while spared:
             (leader,) = cluster.daemons("dfs-master")
             spared.remove(rack := leader.rack if leader.rack in spared else spared[0])
+            hurry.set()
+            await_steps(
+                {user: user.steps for user in crowd if not isinstance(user, users.JobRunner)}, failures
+            )
             cluster.kill(rack)
-            # Each finishes the step that it is in. The next has begun by then, so it meets the next fault.
+            hurry.clear()
             await_steps({user: user.steps for user in crowd}, failures)
             cluster.start(rack)
             cluster.wait_healthy()

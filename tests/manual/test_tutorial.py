@@ -5,7 +5,7 @@ from tests.leftovers import processes_of
 from tests.mapred.manual import DOCS, check_page
 
 
-def test_the_tutorial_prints_what_it_says_and_leaves_no_cluster(tmp_path):
+def test_the_tutorial_prints_what_it_says_and_leaves_no_cluster(tmp_path, with_pandas):
     page, cluster = DOCS / "tutorial.md", LocalCluster(tmp_path / "home")
     try:
         commands = check_page(page, tmp_path, {**os.environ, "RACKWISE_HOME": str(cluster.home)})

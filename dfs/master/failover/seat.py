@@ -38,6 +38,8 @@ _GRACE_S = 0.6
 # How long most nodes must reach a standby and not the leader, before the standby takes the lead from it.
 _CUT_OFF_S = 3.0
 _POLL_S = 0.15
+# While the log stands still. Polls are most of what an idle cluster's etcd does.
+_IDLE_POLL_S = 0.45
 _MOST_ENTRIES_A_READ = 128
 
 log = logging.getLogger(__name__)
@@ -75,16 +77,19 @@ class Seat:
 
     def run(self, on_ready: Callable[[], None]) -> NoReturn:
         while True:
+            pause_s, position = _POLL_S, self._store.header().log_position
             try:
                 if self._step(on_ready):
                     continue
+                if self._store.header().log_position == position:
+                    pause_s = max(_POLL_S, min(_IDLE_POLL_S, self._free_at_s - time.monotonic()))
             except Fenced:
                 pass  # Another master was quicker.
             except (Incompatible, StoreDamaged):
                 raise
             except RackwiseError as error:
                 self._explain(str(error))
-            time.sleep(_POLL_S)
+            time.sleep(pause_s)
 
     def resign(self) -> None:
         self._resigned = True

@@ -21,7 +21,7 @@ ONE_TRY = {"rackwise.task.tries": 1}
 
 
 @pytest.fixture(scope="module")
-def cluster():
+def cluster(with_pandas):
     with cluster_under_test(racks=1, nodes_per_rack=1, replication=1, slots=2) as cluster:
         cluster.client.write("/one", b"good\nbad\ngood\n")
         cluster.client.write("/two", b"good\nbad 1\ngood\nbad 2\n")
