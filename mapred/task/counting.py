@@ -34,21 +34,25 @@ def join_tallies(tallies: Sequence[pa.Array]) -> pa.Array:
 
 def count_keys(keys: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Indices]:
     """The distinct keys of a countable column with no nulls, or of its tally, and how often each occurs."""
-    if is_tally(keys):
-        coded = pc.dictionary_encode(keys.values)
-        counts = np.zeros(len(coded.dictionary), np.int64)
-        np.add.at(counts, coded.indices.to_numpy(), _run_lengths(keys))
-        return coded.dictionary, counts
+    keys, weights = (keys.values, _run_lengths(keys)) if is_tally(keys) else (keys, None)
     keys = keys if isinstance(keys, pa.ChunkedArray) else pa.chunked_array([keys])
     if keys.type == pa.int64():
-        numbers, counts = _count_numbers(np.concatenate([chunk.to_numpy() for chunk in keys.chunks]))
+        numbers, counts = _count_numbers(np.concatenate([chunk.to_numpy() for chunk in keys.chunks]), weights)
         return pa.array(numbers), counts
     texts = [data[offsets[0] : offsets[-1]] for offsets, data in map(offsets_and_bytes, keys.chunks)]
     # A word is padded with zeros, so a key's own would be lost.
     has_zeros = any(np.count_nonzero(text) < len(text) for text in texts)
     if has_zeros or len(keys) < _SLICE_ROWS or sum(map(len, texts)) > 2 * _WORD_BYTES * len(keys):
-        return _count_by_hashing(keys)
-    return _count_as_words(keys)
+        return _count_by_hashing(keys, weights)
+    words, longer = _words_and_longer(keys)
+    short_weights = long_weights = None
+    if weights is not None:
+        fits = pc.binary_length(keys).to_numpy() <= _WORD_BYTES
+        short_weights, long_weights = np.compress(fits, weights), np.compress(~fits, weights)
+    distinct, counts = _count_numbers(words, short_weights)
+    long_keys, long_counts = _count_by_hashing(longer, long_weights)
+    short_keys = _unpadded(distinct).view(keys.type)
+    return pa.concat_arrays([short_keys, long_keys]), np.concatenate([counts, long_counts])
 
 
 def _run_lengths(tally: pa.Array) -> Indices:
@@ -56,7 +60,7 @@ def _run_lengths(tally: pa.Array) -> Indices:
     return lengths
 
 
-def _count_as_words(keys: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
+def _words_and_longer(keys: pa.ChunkedArray) -> tuple[NDArray[np.uint64], pa.ChunkedArray]:
     words, filled = np.empty(len(keys), np.uint64), 0
     longer = []
     for start in range(0, len(keys), _SLICE_ROWS):
@@ -70,21 +74,28 @@ def _count_as_words(keys: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
         if len(begins):
             words[filled : filled + len(begins)] = key_words(data, begins, lengths, 0)
             filled += len(begins)
-    distinct, counts = _count_numbers(words[:filled])
-    long_keys, long_counts = _count_by_hashing(pa.chunked_array(longer, keys.type))
-    short_keys = _unpadded(distinct).view(keys.type)
-    return pa.concat_arrays([short_keys, long_keys]), np.concatenate([counts, long_counts])
+    return words[:filled], pa.chunked_array(longer, keys.type)
 
 
-def _count_numbers(numbers: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
-    numbers.sort()
+def _count_numbers(numbers: NDArray[Any], weights: Indices | None) -> tuple[NDArray[Any], Indices]:
+    if weights is None:
+        numbers.sort()
+    else:
+        order = np.argsort(numbers, kind="stable")  # It merges sorted stretches, which tallies are.
+        numbers, weights = numbers.take(order), weights.take(order)
     starts = np.flatnonzero(np.concatenate([[len(numbers) > 0], numbers[1:] != numbers[:-1]]))
-    return numbers[starts], np.diff(starts, append=len(numbers))
+    counts = np.diff(starts, append=len(numbers)) if weights is None else np.add.reduceat(weights, starts)
+    return numbers[starts], counts
 
 
-def _count_by_hashing(keys: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
-    distinct, counts = pc.value_counts(keys).flatten()
-    return distinct, counts.to_numpy()
+def _count_by_hashing(keys: pa.ChunkedArray, weights: Indices | None) -> tuple[pa.Array, Indices]:
+    if weights is None:
+        distinct, counts = pc.value_counts(keys).flatten()
+        return distinct, counts.to_numpy()
+    coded = pc.dictionary_encode(keys.combine_chunks())
+    counts = np.zeros(len(coded.dictionary), np.int64)
+    np.add.at(counts, coded.indices.to_numpy(), weights)
+    return coded.dictionary, counts
 
 
 def _unpadded(words: NDArray[np.uint64]) -> pa.Array:

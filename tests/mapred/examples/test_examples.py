@@ -5,10 +5,14 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import mapred
 from mapred.examples.pagerank import rank_until_settled
+from mapred.examples.wordcount import split_words
 from mapred.task.loader import WrongUsage
 
 SMALL = {"split_size": "20KiB", "reducers": 3, "settings": {"rackwise.task.memory": "128KiB"}}
@@ -33,6 +37,13 @@ def test_wordcount_equals_counter(more):
     assert mapred.run_inline("wordcount", lines=lines, **SMALL).pairs == sorted(
         Counter(" ".join(lines).split()).items()
     )
+
+
+@given(st.lists(st.text("ab \0\x08\t\r\x0e\x1b\x1c!\x7f", max_size=5), min_size=1), st.integers(0, 2))
+def test_words_end_with_their_line_wherever_the_column_starts(lines, start):
+    words = split_words(pa.array(lines)[start:])
+    words.validate(full=True)
+    assert words.to_pylist() == " ".join(lines[start:]).split()
 
 
 def test_sort_is_bytewise(tmp_path):

@@ -1,6 +1,7 @@
 import random
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -23,3 +24,14 @@ def test_counts_equal_counter(shape):
     assert sorted(zip(distinct.to_pylist(), counts.tolist(), strict=True)) == sorted(
         Counter(keys[3:]).items()
     )
+
+
+@pytest.mark.parametrize("runs", [10, 70_000])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_tally_counts_as_its_keys_spelt_out(shape, runs):
+    rng, expected = random.Random(0), Counter()
+    keys, lengths = [SHAPES[shape](rng) for _ in range(runs)], rng.choices(range(1, 9), k=runs)
+    for key, length in zip(keys, lengths, strict=True):
+        expected[key] += length
+    distinct, counts = count_keys(pa.RunEndEncodedArray.from_arrays(np.cumsum(lengths), pa.array(keys)))
+    assert sorted(zip(distinct.to_pylist(), counts.tolist(), strict=True)) == sorted(expected.items())
