@@ -91,6 +91,8 @@ def clone(edit: Edit, original: Entry, *, keep_attributes: bool) -> Inode:
         if staged := edit.tree.find(path):
             edit.tree.unlink(staged, edit.now_ms)
             return staged.inode
+    if edit.copied_rows_left is not None and original.inode.children > edit.copied_rows_left:
+        raise MustStage  # Known without copying any.
     maker = None if keep_attributes else Inode(modified_ms=edit.now_ms, owner=edit.owner, group=edit.group)
     cloner = Cloner(edit.tree, edit.transaction.next_number, maker)
     top = cloner.top(original)
