@@ -15,7 +15,7 @@ from pathlib import Path
 from tests.bench import compute, large, limits, machine, rivals, storage, variants
 from tests.bench.report import report
 from tests.bench.results import Results
-from tests.bench.supervision import supervise, take_steps
+from tests.bench.supervision import pending, supervise, take_steps
 
 GROUPS = {
     group.name: group
@@ -35,6 +35,8 @@ def main():
     if options.inside:
         return take_steps(GROUPS[options.inside], options)
     results = Results(options.results)
+    if not any(pending(group, options, results) for group in GROUPS.values()):
+        sys.exit("No step matches --groups, --only and --systems.")
     results.runs[options.run] = machine.describe(options)
     results.save()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
