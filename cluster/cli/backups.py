@@ -8,8 +8,9 @@ from cluster import recovery
 from cluster.hosts.home import Share
 from cluster.local import LocalCluster
 from cluster.plan import Kind
+from cluster.survey import survey
 from dfs.client import Client
-from dfs.errors import InvalidRequest
+from dfs.errors import Conflict, InvalidRequest
 
 
 @click.command(epilog="Example: cluster backup metadata.backup")
@@ -41,11 +42,23 @@ def restore(file: Path | None, confirm: bool) -> None:
         return
     cluster = LocalCluster()
     if cluster.exists:
+        if not file:
+            _refuse_working_master(cluster)
         click.echo(f"Restored the metadata from {cluster.restore(file)}")
     else:
         _restore_host(Share.of_host(cluster.settings.home), file)
         click.echo("Do the same on any other master's host, and then start them all")
     click.echo("`dfs fsck --orphans` lists what was written after it; then run `cluster restore --confirm`")
+
+
+def _refuse_working_master(cluster: LocalCluster) -> None:
+    """No node joins a master that has lost its folder."""
+    filesystem = survey(cluster).filesystem
+    if filesystem and any(node.state == "up" for node in filesystem.nodes):
+        raise Conflict(
+            "the master works, and the nodes' copy may lack its latest changes; to accept an earlier "
+            "restore, add --confirm; to go back to the copy all the same, run `cluster down` first"
+        )
 
 
 def _restore_host(share: Share, file: Path | None) -> None:
