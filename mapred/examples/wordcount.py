@@ -22,7 +22,7 @@ def split_words(lines: Any) -> Any:
     _, offsets, data = lines.buffers()
     bounds = np.frombuffer(offsets, np.int32, len(lines) + 1, 4 * lines.offset)
     text = np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
-    if not len(text) or text.max() > 127:
+    if lines.type != pa.string() or not len(text) or text.max() > 127:
         words = pc.utf8_split_whitespace(lines).flatten()
         lengths = pc.binary_length(words)
         # Arrow finds an empty word before leading and after trailing space.

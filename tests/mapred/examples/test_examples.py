@@ -41,9 +41,10 @@ def test_wordcount_equals_counter(more):
 
 @given(st.lists(st.text("ab \0\x08\t\r\x0e\x1b\x1c!\x7f", max_size=5), min_size=1), st.integers(0, 2))
 def test_words_end_with_their_line_wherever_the_column_starts(lines, start):
-    words = split_words(pa.array(lines)[start:])
-    words.validate(full=True)
-    assert words.to_pylist() == " ".join(lines[start:]).split()
+    for kind in (pa.string(), pa.large_string()):
+        words = split_words(pa.array(lines, kind)[start:])
+        words.validate(full=True)
+        assert words.to_pylist() == " ".join(lines[start:]).split()
 
 
 def test_sort_is_bytewise(tmp_path):
