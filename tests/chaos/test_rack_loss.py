@@ -4,10 +4,12 @@ import threading
 
 import pytest
 
+from mapred.client import JobClient
 from tests.chaos.campaign import users
 from tests.chaos.campaign.crowd import await_steps, working
 from tests.chaos.campaign.scene import Scene
 from tests.needs import needs_etcd
+from tests.waiting import wait_until
 
 
 @needs_etcd
@@ -20,7 +22,7 @@ def test_killing_each_rack_in_turn_loses_nothing_and_changes_no_jobs_output(rack
     for user in crowd:
         user.step()
     first_epoch, spared = cluster.client.admin.status().epoch, cluster.topology.racks
-    hurry = threading.Event()
+    hurry, job_master = threading.Event(), JobClient(cluster.settings)
     with scene.hearing_warnings(), working(crowd, hurry) as failures:
         while spared:
             (leader,) = cluster.daemons("dfs-master")
@@ -29,6 +31,7 @@ def test_killing_each_rack_in_turn_loses_nothing_and_changes_no_jobs_output(rack
             await_steps(
                 {user: user.steps for user in crowd if not isinstance(user, users.JobRunner)}, failures
             )
+            wait_until(lambda: failures or any(job.state == "running" for job in job_master.jobs()))
             cluster.kill(rack)
             hurry.clear()
             await_steps({user: user.steps for user in crowd}, failures)
