@@ -7,10 +7,10 @@ import click
 from cluster import recovery
 from cluster.hosts.home import Share
 from cluster.local import LocalCluster
+from cluster.masters import ANSWER_TIMEOUT_S
 from cluster.plan import Kind
-from cluster.survey import survey
 from dfs.client import Client
-from dfs.errors import Conflict, InvalidRequest
+from dfs.errors import Conflict, InvalidRequest, RackwiseError
 
 
 @click.command(epilog="Example: cluster backup metadata.backup")
@@ -53,11 +53,15 @@ def restore(file: Path | None, confirm: bool) -> None:
 
 def _refuse_working_master(cluster: LocalCluster) -> None:
     """No node joins a master that has lost its folder."""
-    filesystem = survey(cluster).filesystem
-    if filesystem and any(node.state == "up" for node in filesystem.nodes):
+    try:
+        with Client.connect(cluster.settings) as client:
+            nodes = client.admin.status(timeout_s=ANSWER_TIMEOUT_S).nodes
+    except RackwiseError:
+        return
+    if any(node.state == "up" for node in nodes):
         raise Conflict(
-            "the master works, and the nodes' copy may lack its latest changes; to accept an earlier "
-            "restore, add --confirm; to go back to the copy all the same, run `cluster down` first"
+            "the master serves its nodes, and their copy may lack its latest changes; to accept an "
+            "earlier restore, add --confirm; to go back to the copy all the same, run `cluster down` first"
         )
 
 

@@ -74,7 +74,7 @@ def test_a_backup_brings_back_the_namespace_and_a_damaged_one_changes_nothing(ra
     fs.mv("/a", "/b")
     (tmp_path / "bad").write_bytes((tmp_path / "good").read_bytes()[1:])
     assert "damaged" in run("cluster", "restore", tmp_path / "bad", status=1).stderr
-    assert "the master works" in run("cluster", "restore", status=1).stderr
+    assert "the master serves its nodes" in run("cluster", "restore", status=1).stderr
     assert fs.exists("/b")
 
     run("cluster", "restore", tmp_path / "good")

@@ -51,7 +51,8 @@ class StoreDamaged(Corrupt):
 
 def damaged(file: Path, cause: object) -> StoreDamaged:
     return StoreDamaged(
-        f"cannot read the metadata in {file} ({cause}); if it is damaged, use `cluster restore`"
+        f"cannot read the metadata in {file} ({cause}); "
+        "if it is damaged, run `cluster down` and then `cluster restore`"
     )
 
 
