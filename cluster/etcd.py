@@ -19,6 +19,7 @@ import socketserver
 import ssl
 import subprocess
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ _HEARTBEAT_MS = 50
 _ELECTION_MS = 500
 _STOP_GRACE_S = 3.0
 _ASK_AGAIN_S = 0.05
+_REPLAY_S = 2.0
 _SAID_AT_EVERY_REQUEST = "ignoring common name in gRPC-gateway proxy request"
 
 log = logging.getLogger("etcd")
@@ -135,19 +137,29 @@ def _find_place(daemon: Daemon, peers: dict[str, list[str]], tls: TlsFiles) -> s
     url = f"https://{peers[daemon.name][1]}"
     others = [addresses for name, addresses in peers.items() if name != daemon.name]
     log.info("%s has no data, and waits to hear from the other members", daemon.name)
-    while not daemon.stopping.wait(_ASK_AGAIN_S):
+    seen_blank: set[str] = set()
+    are_caught_up = False
+    while not daemon.stopping.is_set():
         # The peer port answers without a majority, which the client port does not.
         answers = {client: _ask(peer, tls, "/members") for client, peer in others}
-        if all(members == [] for members in answers.values()):
+        seen_blank |= {client for client, members in answers.items() if members == []}
+        if len(seen_blank) == len(others):
+            # A founder that has not seen this one blank would have to wait for its replay.
+            daemon.stopping.wait(4 * _ASK_AGAIN_S)
             return "new"
         known = {
             client: next((member for member in members if url in member["peerURLs"]), None)
             for client, members in answers.items()
             if members
         }
-        if known and all(old and not old.get("clientURLs") for old in known.values()):
-            # It has never served. A founder has its name from the start.
-            return "new" if all(old and old.get("name") for old in known.values()) else "existing"
+        # That it has never served takes everyone's word: a member that lags may not have heard of it.
+        if None not in answers.values() and all(old and not old.get("clientURLs") for old in known.values()):
+            if are_caught_up:
+                # A founder has its name from the start.
+                return "new" if all(old and old.get("name") for old in known.values()) else "existing"
+            are_caught_up = _await_replay(list(known), tls)
+        else:
+            are_caught_up = False
         for client, old in known.items():
             if old is None and _ask(client, tls, "/v3/cluster/member/add", {"peerURLs": [url]}):
                 return "existing"
@@ -156,8 +168,17 @@ def _find_place(daemon: Daemon, peers: dict[str, list[str]], tls: TlsFiles) -> s
                 log.warning("%s has lost its data, and joins as a new member", daemon.name)
                 break
         # etcd refuses to change its members until the others have been in touch for 5 s.
-        daemon.stopping.wait(0.5 if known else 0)
+        daemon.stopping.wait(0.5 if known else _ASK_AGAIN_S)
     return ""
+
+
+def _await_replay(clients: list[str], tls: TlsFiles) -> bool:
+    """A member that has just started lists the members from the part of its log that it has replayed."""
+    if len(clients) > 1:
+        # The check of health goes through the log, which takes a majority.
+        return all(_ask(client, tls, "/health") for client in clients)
+    time.sleep(_REPLAY_S)
+    return True
 
 
 class _NoMembers(http.server.BaseHTTPRequestHandler):

@@ -4,9 +4,12 @@ import contextlib
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
+
+import pytest
 
 from cluster.certificates import Authority
-from cluster.etcd import _ask
+from cluster.etcd import _ask, _find_place
 from cluster.ports import free_addresses
 from dfs.errors import Unavailable
 from dfs.master.failover.etcd import Etcd, get, put
@@ -65,3 +68,38 @@ def test_a_wiped_member_waits_for_the_one_that_has_the_last_write(tmp_path):
         assert through("wiped", lambda etcd: etcd.read(get(b"key"))) == [[b"last"]]
     finally:
         kill(*running)
+
+
+FOUNDER = {"id": 1, "name": "blank", "peerURLs": ["https://blank-peer"]}
+SERVED = {**FOUNDER, "clientURLs": ["https://blank"]}
+
+
+@pytest.mark.parametrize(
+    ("other", "newest", "after_replay", "place"),
+    [
+        pytest.param([], [], [], "new", id="all are blank"),
+        pytest.param([], [FOUNDER], [FOUNDER], "new", id="one founder is ahead"),
+        pytest.param([FOUNDER], [FOUNDER], [FOUNDER], "new", id="both founders are ahead"),
+        pytest.param([FOUNDER], None, None, "", id="the one that knows is down"),
+        pytest.param([FOUNDER], [FOUNDER], [SERVED], "", id="the one that knows is replaying its log"),
+        pytest.param([], [FOUNDER], [SERVED], "", id="the only one with a log is replaying it"),
+    ],
+)
+def test_a_blank_member_founds_only_if_no_member_can_have_seen_it_serve(
+    monkeypatch, other, newest, after_replay, place
+):
+    answers = {"other-peer": other, "newest-peer": newest}
+
+    def replay(*_):
+        answers["newest-peer"] = after_replay
+        return True
+
+    monkeypatch.setattr(
+        "cluster.etcd._ask",
+        lambda address, _, path, *__: replay() if path == "/health" else answers.get(address),
+    )
+    monkeypatch.setattr("cluster.etcd.time", SimpleNamespace(sleep=replay))
+    rounds = iter([False] * 10)
+    stopping = SimpleNamespace(is_set=lambda: next(rounds, True), wait=lambda _: None)
+    peers = {name: [name, f"{name}-peer"] for name in ("blank", "other", "newest")}
+    assert _find_place(SimpleNamespace(name="blank", stopping=stopping), peers, None) == place
