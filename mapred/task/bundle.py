@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from typing import BinaryIO
 from dfs.errors import InvalidRequest, path_error
 from dfs.units import GIB, format_size
 from mapred.proto.task_pb2 import JobPlan
+from mapred.task.archives import is_archive, unpack, unzip
 from mapred.task.failures import GaveUp
 from mapred.task.imports import imports_of, local_modules
 
@@ -48,10 +48,8 @@ class Bundle:
 
     def add_archive(self, argument: str) -> str:
         """Adds a zip or tar file, to be unpacked into a folder of the name that is returned."""
-        import tarfile
-
         path, name = _split_name(argument)
-        if not path.is_file() or not (zipfile.is_zipfile(path) or tarfile.is_tarfile(path)):
+        if not is_archive(path):
             raise InvalidRequest(f"{path} is not a zip or tar archive; ship it as it is with --files")
         self._add(f"{_ARCHIVES}/{name}", path)
         return name
@@ -104,14 +102,9 @@ class Bundle:
 def enter_bundle(bundle: Path | BinaryIO, plan: JobPlan) -> None:
     """Unpacks into the working folder, runs the setup commands, and makes the shipped modules importable."""
     os.environ.update(plan.environment)
-    with zipfile.ZipFile(bundle) as archive:
-        _unzip(archive, Path.cwd())
+    unzip(bundle, Path.cwd())
     for packed in sorted(Path(_ARCHIVES).iterdir()) if os.path.isdir(_ARCHIVES) else ():
-        if zipfile.is_zipfile(packed):
-            with zipfile.ZipFile(packed) as archive:
-                _unzip(archive, Path(packed.name))
-        else:
-            shutil.unpack_archive(packed, packed.name, "tar", filter="data")
+        unpack(packed, Path(packed.name))
     if plan.setup:
         _run_setup(plan.setup)
     named = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
@@ -129,13 +122,6 @@ def _split_name(argument: str) -> tuple[Path, str]:
     if not path.exists():
         raise path_error(errno.ENOENT, location)
     return path, name or Path(os.path.abspath(path)).name
-
-
-def _unzip(archive: zipfile.ZipFile, folder: Path) -> None:
-    for member in archive.infolist():
-        path = archive.extract(member, folder)
-        if member.external_attr >> 16 & 0o100:
-            os.chmod(path, 0o755)
 
 
 def _run_setup(commands: Sequence[str]) -> None:

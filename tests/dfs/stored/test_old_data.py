@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from dfs.master.chunkservers import Chunkservers
 from dfs.master.master import Master, Options
 from dfs.master.state.store import FILE_NAME, Store
 from dfs.proto import master_pb2 as pb
+from mapred.task.archives import unpack
 from tests.dfs.stored.sample import ATTRIBUTES, FOLDERS, LARGE, SHAPE
 
 TREE = {
@@ -51,8 +51,7 @@ def test_an_old_data_folder_opens_whole(rackwise_cluster, archive, tmp_path):
     cluster.down()
     for name in FOLDERS:
         shutil.rmtree(root / name)
-    with tarfile.open(archive) as tar:
-        tar.extractall(root, filter="data")
+    unpack(archive, root)
     cluster_id = json.loads((root / "node-0-0/disk-0/disk.json").read_text())["cluster_id"]
     dataclasses.replace(cluster.settings, cluster_id=cluster_id).save()
     backup.restore(backup.newest_copy(root.glob("node-*/disk-*")), tmp_path)

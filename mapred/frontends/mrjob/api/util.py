@@ -12,6 +12,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
+from mapred.task.archives import unpack
+
 NullHandler = logging.NullHandler
 shlex_split = shlex.split
 
@@ -117,10 +119,7 @@ def unique(items: Iterable[Any]) -> Iterator[Any]:
 
 
 def unarchive(archive_path: str, dest: str) -> None:
-    if zipfile.is_zipfile(archive_path):
-        shutil.unpack_archive(archive_path, dest, "zip")
-    else:
-        shutil.unpack_archive(archive_path, dest, "tar", filter="data")
+    unpack(Path(archive_path), Path(dest))
 
 
 def which(cmd: str, path: str | None = None) -> str | None:
