@@ -1,29 +1,38 @@
 """The zip and tar files that a job ships."""
 
 import os
+import shutil
 import sys
 import zipfile
 from pathlib import Path
 from typing import BinaryIO
 
+from dfs.units import MIB
+
 # Before 3.11.4, as on Debian 12, `tarfile` cannot keep an archive's members inside the folder.
 if sys.version_info < (3, 11, 4):
     from backports import tarfile
+
+    # Many packages share this name, and it looks for them only once: a job may yet ship one.
+    del sys.modules["backports"]
 else:
     import tarfile
 
 
 def is_archive(path: Path) -> bool:
-    return path.is_file() and (zipfile.is_zipfile(path) or tarfile.is_tarfile(path))
+    try:
+        return path.is_file() and (zipfile.is_zipfile(path) or tarfile.is_tarfile(path))
+    except EOFError:
+        return False
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    # A tar that ends with a zip passes for a zip, so ask about tar first.
-    if tarfile.is_tarfile(archive):
-        with tarfile.open(archive) as tar:
-            tar.extractall(folder, filter="data")
-    else:
-        unzip(archive, folder)
+    try:
+        # A tar that ends with a zip passes for a zip, so ask about tar first.
+        (_untar if tarfile.is_tarfile(archive) else unzip)(archive, folder)
+    except Exception as error:
+        # Each format and compression has errors of its own, and none names the file.
+        raise shutil.ReadError(f"cannot unpack {archive.name}: {error}") from error
 
 
 def unzip(archive: Path | BinaryIO, folder: Path) -> None:
@@ -32,3 +41,29 @@ def unzip(archive: Path | BinaryIO, folder: Path) -> None:
             path = members.extract(member, folder)
             if member.external_attr >> 16 & 0o100:
                 os.chmod(path, 0o755)
+
+
+def _untar(archive: Path, folder: Path) -> None:
+    with tarfile.open(archive, tarinfo=_WholeHeader) as tar:
+        tar.extractall(folder, filter=_kept_inside)
+        # A compressed stream's checksum comes after the last member.
+        while tar.fileobj.read(MIB):
+            pass
+
+
+def _kept_inside(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
+    # A packed virtualenv links to the host's Python. Nothing is written through such a link.
+    return (tarfile.tar_filter if member.issym() else tarfile.data_filter)(member, folder)
+
+
+class _WholeHeader(tarfile.TarInfo):  # type: ignore[misc]
+    """By itself, `tarfile` takes a damaged or missing header for the end of the archive."""
+
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> tarfile.TarInfo:
+        try:
+            return super().fromtarfile(tar)
+        except tarfile.HeaderError as error:
+            if isinstance(error, tarfile.EOFHeaderError):
+                raise
+            raise tarfile.ReadError(f"it is damaged or cut short ({error})") from error

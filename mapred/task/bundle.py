@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -104,7 +105,10 @@ def enter_bundle(bundle: Path | BinaryIO, plan: JobPlan) -> None:
     os.environ.update(plan.environment)
     unzip(bundle, Path.cwd())
     for packed in sorted(Path(_ARCHIVES).iterdir()) if os.path.isdir(_ARCHIVES) else ():
-        unpack(packed, Path(packed.name))
+        try:
+            unpack(packed, Path(packed.name))
+        except shutil.ReadError as error:
+            raise GaveUp(str(error)) from None
     if plan.setup:
         _run_setup(plan.setup)
     named = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
