@@ -1,7 +1,8 @@
 """A job master for as long as it holds one grant of the lease. The next grant starts afresh from storage."""
 
+import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from dfs import paths
 from dfs.commandline import describe
@@ -45,7 +46,7 @@ class Leader:
         job = self._new_job(spec.id)
         job.define(spec)
         job.journal.add(pb.JournalEntry(accepted=spec))
-        with self.dispatcher.lock:
+        with self._refusing_only_as_leader(), self.dispatcher.lock:
             known = self.dispatcher.jobs.get(spec.id)
             if is_new := not known and spec.id not in self._history:
                 self._check_room_for(spec)
@@ -94,13 +95,30 @@ class Leader:
 
     def _running_job(self, job_id: str) -> Job | None:
         """None for a job in the history."""
-        job = self.dispatcher.jobs.get(job_id)
-        if job is None and job_id not in self._history:
-            raise InvalidRequest(
-                f"there is no job {job_id!r}; "
-                f"`mapred list` shows those running and the last {KEPT_JOBS} that ended"
-            )
+        with self._refusing_only_as_leader():
+            job = self.dispatcher.jobs.get(job_id)
+            if job is None and job_id not in self._history:
+                raise InvalidRequest(
+                    f"there is no job {job_id!r}; "
+                    f"`mapred list` shows those running and the last {KEPT_JOBS} that ended"
+                )
         return job
+
+    @contextlib.contextmanager
+    def _refusing_only_as_leader(self) -> Iterator[None]:
+        """A client takes a refusal as final, and a master that was paused may have missed jobs and ends."""
+        try:
+            yield
+        except InvalidRequest:
+            try:
+                self._storage.commit()
+            except Fenced:
+                raise self._step_down() from None
+            raise
+
+    def _step_down(self) -> NotLeader:
+        self._storage.deposed.set()
+        return NotLeader("this job master no longer leads")
 
     def _check_room_for(self, spec: pb.JobSpec) -> None:
         if len(self.dispatcher.jobs) >= MAX_RUNNING_JOBS:
@@ -120,8 +138,7 @@ class Leader:
         try:
             driver.accept()
         except Fenced:
-            self._storage.deposed.set()
-            raise NotLeader("this job master no longer leads") from None
+            raise self._step_down() from None
         except (RackwiseError, OSError) as error:
             reason = f"the job's journal cannot be stored: {error}"
             self.dispatcher.stop_job(job, Verdict("failed", reason))
