@@ -11,17 +11,27 @@ from dfs.chunks.log import ENTRY_BYTES, chunk_name
 from dfs.chunks.stored import StoredReplica
 from dfs.errors import Corrupt
 
-_DISK_SIZE = "256m"
+# The trash keeps every version that the campaign overwrites.
+_GROWTH_MIB_A_MINUTE = 32
 
 
 class OnSmallDisks(ClusterUnderTest):
     """Each node and filesystem master has a tmpfs, which can be filled. Needs a mount namespace."""
 
+    size_mib = 256
+
+    @classmethod
+    def with_room_for(cls, duration_s):
+        size_mib = max(cls.size_mib, round(duration_s / 60 * _GROWTH_MIB_A_MINUTE))
+        return type(cls.__name__, (cls,), {"size_mib": size_mib})
+
     def _create(self, shape):
         super()._create(shape)
         for folder in self._mount_points():
             folder.mkdir()
-            subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={_DISK_SIZE}", "tmpfs", folder], check=True)
+            subprocess.run(
+                ["mount", "-t", "tmpfs", "-o", f"size={self.size_mib}m", "tmpfs", folder], check=True
+            )
 
     def destroy(self):
         self.kill()

@@ -26,7 +26,8 @@ def trial(seed, duration_s, least_faults, *, may_mount, masters, backend):
     """Prints the outcome, and returns whether the cluster kept its promises."""
     title = f"seed {seed}, {'three masters' if masters > 1 else 'one master'}"
     shape = {"chunk_size": 256 * KIB, "repair_delay": 2, "slots": 1, "masters": masters, "backend": backend}
-    with disposable(OnSmallDisks if may_mount else ClusterUnderTest, **shape) as cluster, cluster.client:
+    kind = OnSmallDisks.with_room_for(duration_s) if may_mount else ClusterUnderTest
+    with disposable(kind, **shape) as cluster, cluster.client:
         campaign = Campaign(Scene(cluster, seed))
         try:
             print(f"{title}: passed; {campaign.run(duration_s, least_faults)}", flush=True)
