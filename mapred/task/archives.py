@@ -46,9 +46,10 @@ def unzip(archive: Path | BinaryIO, folder: Path) -> None:
 def _untar(archive: Path, folder: Path) -> None:
     with tarfile.open(archive, tarinfo=_WholeHeader) as tar:
         tar.extractall(folder, filter=_kept_inside)
-        # A compressed stream's checksum comes after the last member.
-        while tar.fileobj.read(MIB):
-            pass
+        # A compressed stream's checksum comes after the last member, and a zeroed header passes for the end.
+        while rest := tar.fileobj.read(MIB):
+            if rest.strip(b"\0"):
+                raise tarfile.ReadError("it is damaged, or joined to another: data follows its end")
 
 
 def _kept_inside(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:

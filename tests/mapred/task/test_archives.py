@@ -55,6 +55,15 @@ def test_a_tar_that_was_cut_short_is_refused_by_name(tmp_path, length):
         unpack(archive, tmp_path / "folder")
 
 
+def test_a_zeroed_header_is_not_taken_for_the_end(tmp_path):
+    archive = tar_of(tmp_path / "holed.tar", {"a": b"a", "b": b"b", "c": b"c"})
+    damaged = bytearray(archive.read_bytes())
+    damaged[1024:1536] = bytes(512)
+    archive.write_bytes(damaged)
+    with pytest.raises(OSError, match=r"cannot unpack holed\.tar: it is damaged"):
+        unpack(archive, tmp_path / "folder")
+
+
 @pytest.mark.parametrize("compression", ["gz", "bz2", "xz"])
 def test_a_flipped_bit_in_a_compressed_tar_is_noticed(tmp_path, compression):
     content = random.Random(1).randbytes(200_000)
