@@ -18,7 +18,6 @@ from dfs.errors import InvalidRequest, RackwiseError, Unavailable, path_error
 from dfs.metrics.paced import Paced
 from dfs.net.rpc import RpcClient
 from dfs.proto import master_pb2
-from dfs.proto.wire_pb2 import Empty
 from dfs.settings import Settings
 from mapred.client import JobHandle
 from mapred.proto import jobs_pb2
@@ -68,7 +67,8 @@ class Views:
                 | {"attempts": [_plain(each, f"job {_ATTEMPT_FIELDS}") for each in worker.attempts]}
                 for worker in jobs_pb2.MasterStatus.FromString(described).workers
             ]
-            jobs = self._job_master.call("ListJobs", Empty(), jobs_pb2.JobList).jobs
+            request = jobs_pb2.ListJobsRequest(may_be_stale=True)
+            jobs = self._job_master.call("ListJobs", request, jobs_pb2.JobList).jobs
             view["jobs"] = [_plain(job, "id name user state phase seconds submitted_ms") for job in jobs]
         return view
 

@@ -141,9 +141,11 @@ class Namespace:
     def summarize(self, path: str) -> pb.Summary:
         return self._caller.call("Summarize", pb.PathRequest(path=paths.normalize(path)), pb.Summary)
 
-    def commit(self, mutations: Iterable[Mutation], *, lease: pb.Lease | None = None) -> None:
+    def commit(
+        self, mutations: Iterable[Mutation], *, lease: pb.Lease | None = None, timeout_s: float | None = None
+    ) -> None:
         """Apply all of the mutations, in order, or none. Together they take at most `MAX_BATCH_BYTES`."""
-        self._commit(pb.Batch(mutations=mutations, lease=lease))
+        self._commit(pb.Batch(mutations=mutations, lease=lease), timeout_s)
 
     def commit_each(self, mutations: Iterable[Mutation]) -> list[Exception | None]:
         """Apply any number of mutations, each on its own, in few calls; gives each one's error or None."""
@@ -240,11 +242,11 @@ class Namespace:
                 file.status.path = file.status.path.removeprefix(paths.hold_folder(hold))
             yield files
 
-    def _commit(self, batch: pb.Batch) -> pb.BatchReply:
+    def _commit(self, batch: pb.Batch, timeout_s: float | None = None) -> pb.BatchReply:
         batch.request_id = new_request_id()
         batch.owner = batch.group = user_name()
         check_batch_size(batch)
-        return self._caller.call("Commit", batch, pb.BatchReply)
+        return self._caller.call("Commit", batch, pb.BatchReply, timeout_s=timeout_s)
 
     def _locate_sealed(self, many: list[str]) -> list[tuple[FileStatus, dict[int, ChunkLocation]]]:
         located = []

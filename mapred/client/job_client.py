@@ -10,7 +10,6 @@ from dfs.client import Client, ReducedDurability
 from dfs.client.namespace import user_name
 from dfs.errors import RackwiseError, Unavailable
 from dfs.progress import Progress
-from dfs.proto.wire_pb2 import Empty
 from dfs.settings import Settings
 from dfs.units import KIB
 from mapred.client.handle import JobHandle
@@ -51,7 +50,8 @@ class JobClient:
 
     def jobs(self) -> list[JobStatus]:
         """Those running and those in the history, oldest first, without their counters."""
-        return [JobStatus.of(status) for status in self._master.call("ListJobs", Empty(), pb.JobList).jobs]
+        listed = self._master.call("ListJobs", pb.ListJobsRequest(), pb.JobList)
+        return [JobStatus.of(status) for status in listed.jobs]
 
     def job(self, job_id: str) -> JobHandle:
         return JobHandle(self._master, job_id, self.settings.connect_timeout_s)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from dfs import paths
 from dfs.commandline import describe
-from dfs.errors import Corrupt, Fenced, Incompatible, InvalidRequest, NotLeader, RackwiseError
+from dfs.errors import Corrupt, Fenced, Incompatible, InvalidRequest, NotLeader, RackwiseError, Unavailable
 from dfs.proto.master_pb2 import Mutation, ReleaseHold
 from mapred.layout import JobFolder, is_job_id
 from mapred.limits import refuse_oversized
@@ -21,6 +21,8 @@ from mapred.proto import jobs_pb2 as pb
 
 MAX_RUNNING_JOBS = 1000
 _MAX_PATIENCE_S = 30.0
+# Short, so that the client of a master that is cut off has time to find the successor.
+_CONFIRMATION_S = 2.0
 
 
 class Leader:
@@ -68,7 +70,9 @@ class Leader:
             self.dispatcher.stop_job(job, Verdict("killed"))
         return self.watch(pb.WatchRequest(id=job_id))
 
-    def list_jobs(self) -> pb.JobList:
+    def list_jobs(self, request: pb.ListJobsRequest) -> pb.JobList:
+        if not request.may_be_stale:
+            self._confirm_lead()
         with self.dispatcher.lock:
             ids = dict.fromkeys([*self._history.ids(), *self.dispatcher.jobs])
         listed = pb.JobList()
@@ -110,11 +114,16 @@ class Leader:
         try:
             yield
         except InvalidRequest:
-            try:
-                self._storage.commit()
-            except Fenced:
-                raise self._step_down() from None
+            self._confirm_lead()
             raise
+
+    def _confirm_lead(self) -> None:
+        try:
+            self._storage.namespace.commit([], lease=self._storage.lease, timeout_s=_CONFIRMATION_S)
+        except Fenced:
+            raise self._step_down() from None
+        except Unavailable as error:
+            raise NotLeader(f"the job master cannot tell whether it still leads: {error}") from None
 
     def _step_down(self) -> NotLeader:
         self._storage.deposed.set()

@@ -25,8 +25,8 @@ class JobMasterService:
     def kill(self, job: pb.JobId) -> pb.JobStatus:
         return self._leading().kill(job.id)
 
-    def list_jobs(self, _: Empty) -> pb.JobList:
-        return self._leading().list_jobs()
+    def list_jobs(self, request: pb.ListJobsRequest) -> pb.JobList:
+        return self._leading().list_jobs(request)
 
     def list_attempts(self, request: pb.AttemptsRequest) -> pb.AttemptPage:
         return self._leading().list_attempts(request)

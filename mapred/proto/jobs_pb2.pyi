@@ -151,6 +151,12 @@ class JobStatus(_message.Message):
     notes: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., user: _Optional[str] = ..., state: _Optional[str] = ..., phase: _Optional[str] = ..., version: _Optional[int] = ..., submitted_ms: _Optional[int] = ..., seconds: _Optional[float] = ..., steps: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[PhaseStatus, _Mapping]]] = ..., counters: _Optional[_Iterable[_Union[CounterTotal, _Mapping]]] = ..., locality: _Optional[_Union[Tiers, _Mapping]] = ..., bytes_read: _Optional[_Union[Tiers, _Mapping]] = ..., attempts: _Optional[_Union[AttemptCounts, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
 
+class ListJobsRequest(_message.Message):
+    __slots__ = ("may_be_stale",)
+    MAY_BE_STALE_FIELD_NUMBER: _ClassVar[int]
+    may_be_stale: bool
+    def __init__(self, may_be_stale: _Optional[bool] = ...) -> None: ...
+
 class JobList(_message.Message):
     __slots__ = ("jobs",)
     JOBS_FIELD_NUMBER: _ClassVar[int]
