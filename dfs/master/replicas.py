@@ -25,7 +25,6 @@ class Report(NamedTuple):
 class ReplicaMap:
     def __init__(self) -> None:
         self.collection_paused = False
-        self.orphans: set[int] = set()
         self._whole: dict[int, tuple[Session, ...]] = {}
         self._irregular: dict[int, dict[Session, Report]] = {}
 
@@ -58,7 +57,6 @@ class ReplicaMap:
     def refile(self, chunk_id: int, chunks: Chunks) -> None:
         """The chunk's record has changed, or is gone."""
         chunk = chunks.get(chunk_id)
-        self.orphans.discard(chunk_id)
         reports = self.irregular(chunk_id)
         self._irregular.pop(chunk_id, None)
         if chunk is None:
@@ -103,12 +101,10 @@ class ReplicaMap:
             session.order().seal.add(chunk_id=chunk_id, length=chunk.length)
 
     def _file_unknown(self, session: Session, chunk_id: int, report: Report, chunks: Chunks) -> None:
-        if not chunks.has_tombstone(chunk_id):
-            self.orphans.add(chunk_id)
-        elif not self.collection_paused:
+        if chunks.has_tombstone(chunk_id) and not self.collection_paused:
             self.delete([session], chunk_id)
-            return
-        self._keep_apart(session, chunk_id, report)
+        else:
+            self._keep_apart(session, chunk_id, report)
 
     def _keep_apart(self, session: Session, chunk_id: int, report: Report) -> None:
         self._irregular.setdefault(chunk_id, {})[session] = report
@@ -123,4 +119,3 @@ class ReplicaMap:
                 del reports[stale]
             if not reports:
                 del self._irregular[chunk_id]
-                self.orphans.discard(chunk_id)

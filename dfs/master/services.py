@@ -5,7 +5,7 @@ import itertools
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from dfs import paths
@@ -16,6 +16,7 @@ from dfs.master.master import Master
 from dfs.master.membership import Node
 from dfs.master.reads import PAGE_EXTENTS, PAGE_ROWS
 from dfs.master.state import roster
+from dfs.master.state.chunks import Chunks
 from dfs.master.state.store import key_of, number_at_end
 from dfs.net.rpc import Stream
 from dfs.proto import master_pb2 as pb
@@ -99,18 +100,18 @@ class ClientService:
     def list_orphans(self, request: pb.PageRequest) -> pb.OrphanPage:
         self._fleet.await_reports()
         first = number_at_end(request.start)
-        with self._fleet.lock:
+        with self._fleet.looking() as chunks:
             chunk_ids = heapq.nsmallest(
-                PAGE_ROWS + 1, (i for i in self._fleet.replicas.orphans if i >= first)
+                PAGE_ROWS + 1, (i for i in self._fleet.replicas.irregular_chunks() if i >= first)
             )
-            orphans = filter(None, map(self._orphan, chunk_ids[:PAGE_ROWS]))
+            orphans = self._orphans_among(chunk_ids[:PAGE_ROWS], chunks)
             return pb.OrphanPage(orphans=orphans, next=b"".join(map(key_of, chunk_ids[PAGE_ROWS:])))
 
     def resolve_orphans(self, request: pb.OrphanRequest) -> Empty:
         if request.save_to:
             paths.check(request.save_to)
-        with self._fleet.lock:
-            orphans = list(filter(None, map(self._orphan, set(request.chunk_ids))))
+        with self._fleet.looking() as chunks:
+            orphans = self._orphans_among(set(request.chunk_ids), chunks)
         change = ResolveOrphans(orphans=orphans, save_to=request.save_to)
         self._master.committer.commit(Operation(request_id=request.request_id, resolve_orphans=change))
         if not request.save_to:
@@ -134,9 +135,13 @@ class ClientService:
                 f"{needy:,} chunks would lack a replica without {node.name}; wait for their copies."
             )
 
+    def _orphans_among(self, chunk_ids: Iterable[int], chunks: Chunks) -> list[pb.Orphan]:
+        """Judged now, not when reported: a standby may hear of a replica before it applies the allocation."""
+        return list(filter(None, (self._orphan(i) for i in chunk_ids if not chunks.is_known(i))))
+
     def _orphan(self, chunk_id: int) -> pb.Orphan | None:
         reports = self._fleet.replicas.irregular(chunk_id)
-        if chunk_id not in self._fleet.replicas.orphans or not reports:
+        if not reports:
             return None
         # A seal gives the length. Without one, the shortest intact replica has all that was acknowledged.
         sealed = [report.length for report in reports.values() if report.state == pb.REPLICA_SEALED]

@@ -117,6 +117,20 @@ def test_a_node_that_was_away_deletes_what_was_removed_meanwhile_and_nothing_unk
     assert list(rig.admin.orphans()) == [pb.Orphan(chunk_id=7, length=10, nodes=["node-0-0"])]
 
 
+def test_a_replica_heard_of_before_its_allocation_is_no_orphan(rig, monkeypatch):
+    """The order in which a standby that lags behind the log learns of them."""
+    store([rig["node-0-0"]], b"early", chunk_id=7)
+    rig.settle()
+    assert [orphan.chunk_id for orphan in rig.admin.orphans()] == [7]
+    monkeypatch.setattr(rig.master.writes, "_chunk_ids", iter([7]))
+    request = pb.AllocateRequest(hold=pb.KeepHold(name="upload", ttl_ms=60_000), count=1)
+    rig.call("AllocateChunks", request, pb.ChunkLocations)
+    assert not list(rig.admin.orphans())
+    rig.admin.release_orphans([7])
+    rig.settle()
+    assert rig["node-0-0"].holds(7)
+
+
 def test_df_blames_each_byte_once(rig):
     for name, length in [("kept", 1), ("snapped", 20), ("pinned", 300), ("trashed", 4000)]:
         rig.client.write(f"/{name}", noise(length))
