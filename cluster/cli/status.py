@@ -35,7 +35,7 @@ def _table(report: health.Status) -> list[str]:
         space = [format_size(node.used_bytes), format_size(node.free_bytes)] if node.disks else ["", ""]
         rows.append([node.name, node.rack, node.state, *space, f"{node.running_tasks}/{node.slots}"])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
 
 
 def _summary(report: health.Status) -> list[str]:

@@ -25,7 +25,7 @@ _crash: BaseException | None = None
 def _note_crash() -> None:
     """Python forgets an uncaught exception before it drops the files that the program left open."""
     global _crash
-    if getattr(sys, "last_value", None) and not hasattr(sys, "ps1"):
+    if getattr(sys, "last_exc", None) and not hasattr(sys, "ps1"):
         _crash = RuntimeError("the program ended with an exception")
 
 

@@ -119,5 +119,5 @@ def split_record(split: Split) -> pb.SplitRecord:
 
 def recorded_split(record: pb.SplitRecord) -> Split:
     numbers = record.pieces
-    pieces = map(Piece, numbers[0::3], numbers[1::3], numbers[2::3])
+    pieces = map(Piece, numbers[0::3], numbers[1::3], numbers[2::3], strict=True)
     return Split(tuple(pieces), tuple(record.nodes), tuple(record.racks))

@@ -2,21 +2,12 @@
 
 import os
 import shutil
-import sys
+import tarfile
 import zipfile
 from pathlib import Path
 from typing import BinaryIO
 
 from dfs.units import MIB
-
-# Before 3.11.4, as on Debian 12, `tarfile` cannot keep an archive's members inside the folder.
-if sys.version_info < (3, 11, 4):
-    from backports import tarfile
-
-    # Many packages share this name, and it looks for them only once: a job may yet ship one.
-    del sys.modules["backports"]
-else:
-    import tarfile
 
 
 def is_archive(path: Path) -> bool:
@@ -57,7 +48,7 @@ def _kept_inside(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None
     return (tarfile.tar_filter if member.issym() else tarfile.data_filter)(member, folder)
 
 
-class _WholeHeader(tarfile.TarInfo):  # type: ignore[misc]
+class _WholeHeader(tarfile.TarInfo):
     """By itself, `tarfile` takes a damaged or missing header for the end of the archive."""
 
     @classmethod

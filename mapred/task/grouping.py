@@ -156,7 +156,7 @@ class _Caller:
         while self._current:
             segment, values = self._current
             starts = segment.starts
-            whole = map(iter, map(values.__getitem__, map(slice, starts, starts[1:])))
+            whole = map(iter, map(values.__getitem__, map(slice, starts, starts[1:], strict=False)))
             yield apply(self._function, segment.keys[:-1], whole)
             rest = self._rest_of_group(values[starts[-1] :])
             yield apply(self._function, segment.keys[-1:], [chain.from_iterable(rest)])

@@ -190,7 +190,7 @@ class MapInput:
 def apply(function: Callable[[Any, Any], Any], keys: Iterable[Any], values: Iterable[Any]) -> Results:
     """function(key, value) for each, with no Python code of ours between the calls where that is safe."""
     if inspect.isgeneratorfunction(function):
-        return map(function, keys, values)
+        return map(function, keys, values, strict=False)
     # `map` would take a StopIteration that escapes a plain function for the end of the input.
     return (function(key, value) for key, value in zip(keys, values, strict=False))
 

@@ -6,7 +6,6 @@ and the position keeps it stable. Short keys are padded with zeros, which can on
 order. Whatever is still tied after a few rounds goes to Arrow, which compares whole keys.
 """
 
-import os
 
 import numpy as np
 import pyarrow as pa
@@ -73,7 +72,8 @@ def _radix_order(keys: pa.Array) -> Indices:
         words <<= 8 * depth
         known_bytes = 8 - depth
     else:
-        depth = len(os.path.commonprefix(list(pc.min_max(keys).as_py().values())))  # noqa: RUF071
+        least, most = pc.min_max(keys).as_py().values()
+        depth = next((at for at, byte in enumerate(least) if byte != most[at]), len(least))
         words, known_bytes = key_words(data, begins, lengths, depth), 8
     order, width, starts = _refine(words, np.zeros(1, np.int64), known_bytes)
     depth += width

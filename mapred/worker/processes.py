@@ -1,6 +1,7 @@
 """The worker's handles on the fork server and on task processes. `forkserver` explains the other side."""
 
 import contextlib
+import ctypes
 import os
 import select
 import signal
@@ -17,6 +18,16 @@ from mapred.worker.forkserver import TETHER_MESSAGE, children_of
 from mapred.worker.vitals import Vitals
 
 _STACK_DUMP_S = 1.0
+_MFD_CLOEXEC = 1
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _memory_file(name: bytes) -> int:
+    """Builds of Python for old C libraries, such as conda-forge's, lack `os.memfd_create`."""
+    descriptor: int = _libc.memfd_create(name, _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 class TaskProcess:
@@ -27,7 +38,7 @@ class TaskProcess:
         ours, theirs = socket.socketpair()
         self.channel: Connection[object, object] = Connection(ours.detach())
         self.log_descriptor, log_writer = os.pipe()
-        page = os.memfd_create("vitals")
+        page = _memory_file(b"vitals")
         self.vitals = Vitals(page)
         self.vitals.reset()
         self._pid: int | None = None

@@ -63,7 +63,7 @@ def test_each_record_lands_once_in_order_at_its_offset_on_every_replica(rackwise
     assert len(content) == total_bytes
     for records, offsets in zip(written, all_offsets, strict=True):
         assert list(offsets) == sorted(offsets)
-        assert all(map(content.startswith, records, offsets)) and len(offsets) == RECORDS_EACH
+        assert all(map(content.startswith, records, offsets, strict=True)) and len(offsets) == RECORDS_EACH
     wait_until(lambda: not cluster.client.admin.fsck().over_replicated)
     for chunk in chunks_of(cluster, "/sealed"):
         files = [data_file(cluster, replica.node, chunk.chunk_id) for replica in chunk.replicas]

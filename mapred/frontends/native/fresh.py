@@ -77,7 +77,7 @@ class FreshClass:
             is_rebound
             or any(_digest(each) != digest for each, digest in self._arrays)
             or any(
-                len(container) != length or not all(map(is_, _items(container), items))
+                len(container) != length or not all(map(is_, _items(container), items, strict=False))
                 for container, length, items in self._containers
             )
         )

@@ -104,7 +104,7 @@ def encode_order(column: pa.Array, descending: Descending) -> pa.Array:
     if not is_tuple(column.type) or column.null_count:
         return pa.array([_ordered_element(key, descending) for key in to_python(column)], pa.binary())
     directions = [*descending, *[False] * column.type.num_fields]
-    return join_bytes(_TUPLE, *map(encode_order, column.flatten(), directions), _END)
+    return join_bytes(_TUPLE, *map(encode_order, column.flatten(), directions, strict=False), _END)
 
 
 def decode_keys(rows: Rows) -> pa.Array | list[Any]:

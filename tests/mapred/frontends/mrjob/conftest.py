@@ -1,4 +1,5 @@
 import gzip
+import os
 
 import pytest
 
@@ -11,3 +12,10 @@ def _in_a_folder_with_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "text").write_bytes(TEXT)
     (tmp_path / "text.gz").write_bytes(gzip.compress(TEXT))
+
+
+@pytest.fixture(autouse=True)
+def _real_mrjob_can_be_imported(monkeypatch, pytestconfig):
+    folder = str(pytestconfig.rootpath / "tests/for_mrjob")
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setenv("PYTHONPATH", f"{os.environ['PYTHONPATH']}{os.pathsep}{folder}")

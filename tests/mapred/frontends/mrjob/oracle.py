@@ -1,13 +1,16 @@
 """Runs one job file under Rackwise's in-process runner and under the real mrjob."""
 
 import contextlib
+import functools
 import importlib.util
+import pickle
 import sys
 import tempfile
 import textwrap
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -50,17 +53,14 @@ def ours(*arguments, **request):
     return Result(b"".join(contents), counters)
 
 
-def require_real_mrjob():
-    if sys.version_info >= (3, 12):
-        pytest.skip("mrjob does not import after Python 3.11")
-
-
 def real(*arguments, job="job.py", runner="inline"):
-    require_real_mrjob()
     spec = importlib.util.spec_from_file_location("oracle_job", Path(job).absolute())
     module = importlib.util.module_from_spec(spec)
     with pytest.MonkeyPatch.context() as patch, contextlib.chdir("."):
         patch.setitem(sys.modules, spec.name, module)
+        # The default of the last Pythons on which mrjob runs unaided, and so what its users' files hold.
+        as_released = SimpleNamespace(dumps=functools.partial(pickle.dumps, protocol=4), loads=pickle.loads)
+        patch.setattr("mrjob.protocol.pickle", as_released)
         patch.syspath_prepend(Path(job).absolute().parent)
         exec(compile(Path(job).read_bytes(), spec.origin, "exec"), vars(module))
         options = ["--no-conf", "-r", runner, "--num-cores", "1", "--no-bootstrap-mrjob"]

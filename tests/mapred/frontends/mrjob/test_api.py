@@ -4,8 +4,6 @@ import importlib
 
 import pytest
 
-from tests.mapred.frontends.mrjob.oracle import require_real_mrjob
-
 EXPRESSIONS = [
     "compat.jobconf_from_dict({'mapred.reduce.tasks': 3}, 'mapreduce.job.reduces')",
     "compat.jobconf_from_env('never.set', 'default')",
@@ -43,5 +41,4 @@ def evaluate(expression, package):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("expression", EXPRESSIONS)
 def test_same_value(expression):
-    require_real_mrjob()
     assert evaluate(expression, "mapred.frontends.mrjob.api") == evaluate(expression, "mrjob")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.commands import run
-from tests.mapred.frontends.mrjob.oracle import real, require_real_mrjob, write_job
+from tests.mapred.frontends.mrjob.oracle import real, write_job
 
 pytestmark = pytest.mark.usefixtures("small_cluster")
 
@@ -87,7 +87,6 @@ def test_python_takes_a_hadoop_command_line(small_cluster):
 
 
 def test_a_driver_gets_the_same_pairs_and_counters_as_from_mrjob():
-    require_real_mrjob()
     write_job(TWO_STEPS)
     Path("driver.py").write_text(DRIVER)
     expected = subprocess.check_output([sys.executable, "driver.py"], text=True)

@@ -8,7 +8,7 @@ import pytest
 
 import mapred
 from mapred.frontends.mrjob.filesystem import Filesystem
-from tests.mapred.frontends.mrjob.oracle import ours, real, require_real_mrjob, same, write_job
+from tests.mapred.frontends.mrjob.oracle import ours, real, same, write_job
 
 GATHERS = """
 seen = {"words": []}
@@ -45,7 +45,6 @@ def test_reporter_lines_that_the_job_writes_are_counted(capsys):
 
 
 def test_a_class_built_on_the_installed_mrjob_runs_and_is_left_as_it_was(tmp_path, monkeypatch):
-    require_real_mrjob()
     write_job("def reducer(self, word, counts):\n    yield word, sum(counts)", path="base_job.py")
     body = """
     INTERNAL_PROTOCOL = protocol.PickleProtocol
