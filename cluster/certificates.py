@@ -34,7 +34,7 @@ class Authority:
         self._key = _read_key(key_file)
 
     @classmethod
-    def replace(cls, folder: Path) -> "Authority":
+    def replace(cls, folder: Path) -> Authority:
         """A new authority in place of the one in `folder`. The hosts that it certifies get new keys."""
         TlsFiles(folder).authority.unlink(missing_ok=True)
         return cls(folder)

@@ -6,16 +6,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from cluster.local import LocalCluster
 from dfs.settings import HOME_VARIABLE
 
-Cluster = TypeVar("Cluster", bound=LocalCluster)
-
 
 @contextlib.contextmanager
-def disposable(kind: type[Cluster], **shape: Any) -> Iterator[Cluster]:
+def disposable[Cluster: LocalCluster](kind: type[Cluster], **shape: Any) -> Iterator[Cluster]:
     """A running cluster in a new temporary home, with these fields of `Shape`."""
     cluster = kind(tempfile.mkdtemp(prefix="rackwise-"))
     # If this process dies, the pipe closes without a line and the shell destroys the cluster.

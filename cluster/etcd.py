@@ -115,7 +115,7 @@ def _flags(daemon: Daemon, listen_peer: str, peers: dict[str, str], tls: TlsFile
     return [f"--{flag}={value}" for flag, value in flags.items()]
 
 
-def _relay_log(etcd: "subprocess.Popen[bytes]", daemon: Daemon) -> None:
+def _relay_log(etcd: subprocess.Popen[bytes], daemon: Daemon) -> None:
     last_line = ""
     for line in etcd.stdout or ():
         last_line = line.decode(errors="replace").rstrip()

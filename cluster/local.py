@@ -30,6 +30,10 @@ from dfs.settings import (
     TlsFiles,
     default_home,
 )
+lazy from cluster.backends.docker import DockerBackend
+lazy from cluster.certificates import Authority
+lazy from cluster.dashboard.process import stop_dashboard
+lazy from cluster.masters import find_leader
 
 _TOKEN_FILES = (GATEWAY_TOKEN_FILE, HADOOP_TOKEN_FILE)
 _CLIENT_FILES = (SETTINGS_FILE, SECRET_FILE, STOPPED_FILE, *_TOKEN_FILES)
@@ -71,8 +75,6 @@ class LocalCluster:
         """The name of the leading `dfs-master` or `mapred-master`, once there is one."""
         if self.topology.shape.masters == 1:
             return str(kind)
-        from cluster.masters import find_leader
-
         running = [daemon.member for daemon, state in self.run_states().items() if state == RunState.RUNNING]
         return find_leader(self.settings, Kind(kind), [one for one in running if one.kind == kind]).name
 
@@ -139,8 +141,6 @@ class LocalCluster:
                 raise InvalidRequest("to replace this cluster's secret, stop it first with `cluster down`")
             self._stop_dashboard()
             if self.layout.authority.exists():
-                from cluster.certificates import Authority
-
                 Authority.replace(self.layout.authority)
             for name in _TOKEN_FILES:
                 (self.home / name).unlink(missing_ok=True)
@@ -230,8 +230,6 @@ class LocalCluster:
     def _backend_named(self, name: str) -> Backend:
         if name not in self._backends:
             if name == "docker":
-                from cluster.backends.docker import DockerBackend
-
                 self._backends[name] = DockerBackend(self.layout)
             else:
                 self._backends[name] = ProcessBackend(self.layout)
@@ -308,8 +306,6 @@ class LocalCluster:
             self._backend.stop(group)
 
     def _stop_dashboard(self) -> None:
-        from cluster.dashboard.process import stop_dashboard
-
         stop_dashboard(self.home)
 
     def _require_local(self) -> None:

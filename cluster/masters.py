@@ -13,6 +13,7 @@ from dfs.net.protocol import split_address
 from dfs.proto import master_pb2
 from dfs.settings import Settings
 from mapred.proto import jobs_pb2
+lazy from dfs.net.rpc import RpcClient
 
 ANSWER_TIMEOUT_S = 5.0
 _SERVICES = {
@@ -47,8 +48,6 @@ def find_leader(settings: Settings, kind: Kind, candidates: Sequence[Member]) ->
 
 
 def _ask(settings: Settings, master: Member) -> Standing | None:
-    from dfs.net.rpc import RpcClient
-
     if master.kind == Kind.ETCD:
         with (
             contextlib.suppress(OSError),

@@ -170,7 +170,7 @@ class Plan:
         ]
 
     @classmethod
-    def from_document(cls, document: dict[str, Any]) -> "Plan":
+    def from_document(cls, document: dict[str, Any]) -> Plan:
         """The reverse of `dataclasses.asdict`."""
         members = (Member(**with_tuples(fields)) for fields in document["members"])
         typed = tuple(dataclasses.replace(member, kind=Kind(member.kind)) for member in members)

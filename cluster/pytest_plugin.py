@@ -1,12 +1,10 @@
 """The `rackwise_cluster` fixture. Every pytest run loads this module, so it imports Rackwise only on use."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pytest
 
-if TYPE_CHECKING:
-    from cluster.testing import ClusterUnderTest
+lazy from cluster.testing import ClusterUnderTest, cluster_under_test
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -19,10 +17,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture
-def rackwise_cluster(request: pytest.FixtureRequest) -> Iterator["ClusterUnderTest"]:
+def rackwise_cluster(request: pytest.FixtureRequest) -> Iterator[ClusterUnderTest]:
     """A fresh cluster, which `dfs://` URLs, `mapred.run` and the commands reach while the test runs."""
-    from cluster.testing import cluster_under_test
-
     shape = {}
     for marker in reversed(list(request.node.iter_markers("rackwise"))):
         if marker.args:

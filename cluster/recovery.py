@@ -6,6 +6,8 @@ from pathlib import Path
 
 from cluster.plan import Kind, Member, Plan
 from dfs.errors import InvalidRequest, RackwiseError
+lazy from dfs.chunkserver.identity import LABEL_FILE, Identity
+lazy from dfs.master import backup
 
 
 def find_disk(node: Member, disk: str) -> str:
@@ -23,8 +25,6 @@ def adopt_disk(cluster_id: str, node: Member, disk: str) -> None:
 
     Until told, a node takes an empty folder for a disk that was not mounted.
     """
-    from dfs.chunkserver.identity import LABEL_FILE, Identity
-
     if Path(disk, LABEL_FILE).exists():
         raise RackwiseError(f"{disk} is still the old disk; mount an empty one there first")
     identity = Identity(node.name, cluster_id, Path(node.folder, "chunkserver"), [Path(disk)], [Path(disk)])
@@ -38,8 +38,6 @@ def restore(plan: Plan, members: Sequence[Member], file: Path | None) -> str:
     With three masters, the first gets the backup. The others, and our members of etcd, which may have
     lost their majority, start empty. Nothing is deleted.
     """
-    from dfs.master import backup
-
     first_master = plan.of_kind(Kind.DFS_MASTER)[0]
     source = file or backup.newest_copy(Path(disk) for member in members for disk in member.disks)
     backup.inspect(source)

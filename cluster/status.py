@@ -13,6 +13,7 @@ from dfs.proto import master_pb2
 from dfs.settings import STOPPED_FILE
 from dfs.units import format_duration
 from mapred.proto import jobs_pb2
+lazy from cluster.expiry import expiring
 
 _LOCAL_STATES = {RunState.STOPPED: "down", RunState.PAUSED: "paused", RunState.ISOLATED: "isolated"}
 
@@ -92,8 +93,6 @@ def check_certificates(cluster: LocalCluster, report: Status) -> None:
     """Add to a report. It takes a connection to each daemon, so it is not for polling."""
     if not (tls := cluster.settings.credentials.tls):
         return
-    from cluster.expiry import expiring
-
     members: list[MasterReport | NodeReport] = [*report.masters, *report.nodes]
     addresses = {one.name: one.address for one in members if one.address and one.state in ("up", "draining")}
     remedy = "`cluster down` and `up` renew it" if cluster.exists else "`cluster configure` renews it"

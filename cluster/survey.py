@@ -15,6 +15,7 @@ from dfs.errors import Unavailable
 from dfs.proto import master_pb2
 from dfs.settings import Settings
 from mapred.proto import jobs_pb2
+lazy from mapred.client import JobClient
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,6 @@ def survey(cluster: LocalCluster) -> Survey:
             filesystem = client.admin.status(timeout_s=ANSWER_TIMEOUT_S)
             health = client.admin.fsck()
     if address := leaders.get(Kind.MAPRED_MASTER):
-        from mapred.client import JobClient
-
         job_client = JobClient(dataclasses.replace(settings, mapred_masters=address))
         with contextlib.closing(job_client), contextlib.suppress(Unavailable):
             jobs = job_client.describe(timeout_s=ANSWER_TIMEOUT_S)

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unittest import mock
 
 from cluster.disposable import disposable
@@ -13,11 +13,9 @@ from cluster.status import wait_healthy
 from cluster.topology import parse_rate
 from dfs.settings import HOME_VARIABLE
 from dfs.units import parse_duration, parse_size
-
-if TYPE_CHECKING:
-    from dfs.client import Client
-    from dfs.filesystem import RackwiseFileSystem
-    from mapred.client import JobHandle
+lazy from dfs.client import Client
+lazy from dfs.filesystem import RackwiseFileSystem
+lazy from mapred.client import JobHandle, submit
 
 _PARSERS = {
     "chunk_size": parse_size,
@@ -31,21 +29,15 @@ class ClusterUnderTest(LocalCluster):
     """Adds clients and waiting to the fault commands of `LocalCluster`."""
 
     @functools.cached_property
-    def fs(self) -> "RackwiseFileSystem":
-        from dfs.filesystem import RackwiseFileSystem
-
+    def fs(self) -> RackwiseFileSystem:
         return RackwiseFileSystem(home=str(self.home), skip_instance_cache=True)
 
     @functools.cached_property
-    def client(self) -> "Client":
-        from dfs.client import Client
-
+    def client(self) -> Client:
         return Client.connect(self.settings)
 
-    def submit(self, *arguments: Any, **options: Any) -> "JobHandle":
+    def submit(self, *arguments: Any, **options: Any) -> JobHandle:
         """`mapred.submit`; the job that it returns has `wait_for(phase)` and `wait()`."""
-        from mapred.client import submit
-
         return submit(*arguments, cluster=self.settings, **options)
 
     def wait_healthy(self, timeout_s: float = 60.0) -> None:

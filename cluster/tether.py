@@ -10,7 +10,7 @@ from typing import Any
 _PR_SET_PDEATHSIG = 1
 
 
-def spawn_tethered(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+def spawn_tethered(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
     """Call it on the main thread, in a process that has not used gRPC."""
     parent, libc = os.getpid(), ctypes.CDLL(None)
 

@@ -131,7 +131,7 @@ class Topology:
     """Of the containers."""
 
     @classmethod
-    def of(cls, shape: Shape) -> "Topology":
+    def of(cls, shape: Shape) -> Topology:
         topology = cls(shape, ())
         for rack, _ in itertools.product(range(shape.racks), range(shape.nodes_per_rack)):
             topology = topology.with_node(topology.next_node(f"rack-{rack}"))
@@ -163,12 +163,12 @@ class Topology:
         share = math.ceil(usable_cores() / (self.shape.racks * self.shape.nodes_per_rack))
         return Node(next(name for name in names if name not in taken), rack, self.shape.slots or share)
 
-    def with_node(self, node: Node) -> "Topology":
+    def with_node(self, node: Node) -> Topology:
         """This topology with `node` added, or in place of its namesake."""
         nodes = {known.name: known for known in (*self.nodes, node)}
         return dataclasses.replace(self, nodes=tuple(nodes.values()))
 
-    def without_node(self, name: str) -> "Topology":
+    def without_node(self, name: str) -> Topology:
         nodes = tuple(node for node in self.nodes if node.name != name)
         return dataclasses.replace(self, nodes=nodes, retired=(*self.retired, name))
 
@@ -205,7 +205,7 @@ class Topology:
         )
 
     @classmethod
-    def load(cls, path: Path) -> "Topology":
+    def load(cls, path: Path) -> Topology:
         document = read_document(path, _FORMAT)
         with blaming(path):
             nodes = tuple(Node(**with_tuples(node)) for node in document["nodes"])

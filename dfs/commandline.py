@@ -125,7 +125,7 @@ class Commands(click.Group):
             result = super().invoke(ctx)
             sys.stdout.flush()
             return result
-        except (click.ClickException, click.exceptions.Exit, click.Abort):
+        except click.ClickException, click.exceptions.Exit, click.Abort:
             raise
         except KeyboardInterrupt as interrupt:
             ctx.exit(interrupted_status(interrupt))

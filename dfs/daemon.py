@@ -53,7 +53,7 @@ class Daemon:
         self._arguments = arguments
         self._ready_fd: int | None = arguments.ready_fd
 
-    def __enter__(self) -> "Daemon":
+    def __enter__(self) -> Daemon:
         if self._ready_fd is not None:
             os.set_inheritable(self._ready_fd, False)
         try:
@@ -117,7 +117,7 @@ class Daemon:
         descriptor = os.open(self.data_dir / LOCK_FILE, os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
+        except BlockingIOError, PermissionError:
             raise RackwiseError(f"another daemon is using {self.data_dir}; stop it first") from None
 
     def _thread_died(self, death: threading.ExceptHookArgs) -> None:

@@ -4,12 +4,11 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+
+lazy import rich.console
+lazy import rich.progress
 
 from dfs.units import format_size
-
-if TYPE_CHECKING:
-    import rich.progress
 
 _QUIET_START_S = 0.25
 _REDRAW_S = 0.1
@@ -57,7 +56,7 @@ class Progress:
         self._meters.append(meter := Meter(label, total, in_bytes))
         return meter
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         self._painter.start()
         return self
 
@@ -91,10 +90,7 @@ class Progress:
                     return
 
 
-def _new_bars() -> "rich.progress.Progress":
-    import rich.console
-    import rich.progress
-
+def _new_bars() -> rich.progress.Progress:
     return rich.progress.Progress(
         rich.progress.TextColumn("{task.description}", markup=False),
         rich.progress.BarColumn(),

@@ -70,7 +70,7 @@ class Settings:
     connect_timeout_s: float = DEFAULT_CONNECT_TIMEOUT_S
 
     @classmethod
-    def load(cls, home: Path | str | None = None) -> "Settings":
+    def load(cls, home: Path | str | None = None) -> Settings:
         home = Path(home) if home else default_home()
         try:
             document = read_document(home / SETTINGS_FILE, _FORMAT, _FIELDS)

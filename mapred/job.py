@@ -2,10 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
-
-if TYPE_CHECKING:
-    from argparse import ArgumentParser, Namespace
+from typing import Any, ClassVar, Protocol
+lazy from argparse import ArgumentParser, Namespace
 
 Function = Callable[..., Iterable[Any] | None]
 Order = str | Sequence[str]
@@ -105,10 +103,10 @@ class Job:
     """Defaults for -D. On an instance, all of the job's settings."""
     files: ClassVar[Sequence[str]] = ()
     """Shipped to each task's working folder. Paths are relative to the job's own file."""
-    options: "Namespace"
+    options: Namespace
     _running: Running | None = None
 
-    def add_options(self, parser: "ArgumentParser") -> None:
+    def add_options(self, parser: ArgumentParser) -> None:
         """Declares the job's own options, which appear in `self.options`."""
 
     def steps(self) -> Sequence[Step]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from dfs.errors import InvalidRequest
 from dfs.units import GIB, MIB, format_size, parse_duration, parse_size
 from mapred.proto.task_pb2 import JobPlan
+lazy from mapred.frontends.native.definition import COMBINER_SETTING
+lazy from mapred.task.loader import MEMORY_SETTING
 
 LOCALITY_SETTING = "rackwise.locality"
 BACKUPS_SETTING = "rackwise.backups"
@@ -30,7 +32,7 @@ class Limits:
     silence_s: float
 
     @classmethod
-    def of(cls, plan: JobPlan) -> "Limits":
+    def of(cls, plan: JobPlan) -> Limits:
         """Raises InvalidRequest for a setting that makes no sense."""
         settings = plan.settings
         tries = settings.get(TRIES_SETTING, "4")
@@ -61,9 +63,6 @@ def refuse_oversized(plan: JobPlan) -> None:
 
 def refuse_unknown_settings(names: Iterable[str]) -> None:
     """A misspelt setting of ours would otherwise be ignored. The formats check their own."""
-    from mapred.frontends.native.definition import COMBINER_SETTING
-    from mapred.task.loader import MEMORY_SETTING
-
     known = [LOCALITY_SETTING, BACKUPS_SETTING, TRIES_SETTING, MEMORY_LIMIT_SETTING, SILENCE_LIMIT_SETTING]
     known += [MEMORY_SETTING, COMBINER_SETTING]
     for name in names:

@@ -2,7 +2,6 @@
 
 import queue
 from collections.abc import Iterator
-from typing import Generic, TypeVar
 
 from google.protobuf.message import Message
 
@@ -11,10 +10,8 @@ from dfs.units import MIB
 HEARTBEAT_S = 2.0
 _BATCH_BYTES = MIB
 
-Item = TypeVar("Item", bound=Message)
 
-
-class Mailbox(Generic[Item]):
+class Mailbox[Item: Message]:
     """What piles up while one message is being sent goes out together in the next."""
 
     def __init__(self) -> None:

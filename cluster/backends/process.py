@@ -28,6 +28,8 @@ from cluster.topology import Shape, Topology
 from dfs.daemon import READY
 from dfs.errors import RackwiseError
 from dfs.settings import CONNECT_TIMEOUT_VARIABLE, HOME_VARIABLE, Settings, TlsFiles
+lazy from cluster.certificates import Authority
+lazy from cluster.etcd import find_etcd
 
 _ORPHAN_GRACE_S = 5.0
 
@@ -43,8 +45,6 @@ class ProcessBackend:
 
     def check(self, shape: Shape) -> None:
         if shape.runs_etcd:
-            from cluster.etcd import find_etcd
-
             find_etcd()
 
     def allot(self, topology: Topology, cluster_id: str, stopped: bool) -> Topology:
@@ -61,8 +61,6 @@ class ProcessBackend:
             else:
                 addresses[member.name] = tuple(spare.pop() for _ in member.kind.ports(0))
         if topology.shape.runs_etcd:
-            from cluster.certificates import Authority
-
             Authority(self._layout.authority).issue(TlsFiles(self._etcd_tls), "etcd", [LOOPBACK])
         return dataclasses.replace(topology, addresses=addresses)
 
@@ -205,7 +203,7 @@ class ProcessBackend:
         try:
             process = psutil.Process(int((self._layout.pids / daemon.label).read_text()))
             return process if f"--data-dir={daemon.data_dir}" in process.cmdline() else None
-        except (FileNotFoundError, ValueError, psutil.Error):
+        except FileNotFoundError, ValueError, psutil.Error:
             return None
 
 

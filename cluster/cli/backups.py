@@ -11,6 +11,7 @@ from cluster.masters import ANSWER_TIMEOUT_S
 from cluster.plan import Kind
 from dfs.client import Client
 from dfs.errors import Conflict, InvalidRequest, RackwiseError
+lazy from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
 
 
 @click.command(epilog="Example: cluster backup metadata.backup")
@@ -66,8 +67,6 @@ def _refuse_working_master(cluster: LocalCluster) -> None:
 
 
 def _restore_host(share: Share, file: Path | None) -> None:
-    from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
-
     if not any(member.kind == Kind.DFS_MASTER or member.kind == Kind.ETCD for member in share.members):
         raise InvalidRequest("no master runs on this host; run this on the masters' hosts")
     if not file:

@@ -7,6 +7,9 @@ import click
 from cluster.hosts.home import Share
 from dfs.daemon import start_logging
 from dfs.settings import default_home
+lazy from cluster.hosts.configure import configure as configure_site
+lazy from cluster.hosts.site import read_site
+lazy from cluster.hosts.supervisor import Supervisor
 
 
 @click.command(epilog="Example: cluster configure topology.toml")
@@ -24,11 +27,8 @@ def configure(topology: Path, output: Path | None, rotate_secret: bool) -> None:
     Run it again after a change to TOPOLOGY, or to renew certificates. It keeps the secret and the CA, and
     prints the folders that have to be copied again.
     """
-    from cluster.hosts import configure
-    from cluster.hosts.site import read_site
-
     output = output or topology.parent / "rackwise-setup"
-    changes = configure.configure(read_site(topology), output, rotate_secret)
+    changes = configure_site(read_site(topology), output, rotate_secret)
     for what, folders in vars(changes).items():
         for folder in folders:
             click.echo(f"{what:8} {folder}")
@@ -41,8 +41,6 @@ def configure(topology: Path, output: Path | None, rotate_secret: bool) -> None:
 @click.command(epilog="Example: RACKWISE_HOME=/etc/rackwise cluster host")
 def host() -> None:
     """Run this host's daemons in the foreground, logging to stderr, until SIGTERM."""
-    from cluster.hosts.supervisor import Supervisor
-
     share = Share.of_host(default_home())
     start_logging(None)
     Supervisor(share).run()

@@ -8,6 +8,8 @@ from dfs.documents import write_durably
 from dfs.metrics.targets import METRICS_FOLDER, metrics_token
 from dfs.net.protocol import TLS_SERVER_NAME
 from dfs.settings import Settings
+lazy from cluster.dashboard.logins import issue_login
+lazy from cluster.dashboard.process import DASHBOARD_FOLDER, ensure_dashboard, stop_dashboard
 
 
 @click.command(epilog='Example: xdg-open "$(cluster dashboard)"')
@@ -19,9 +21,6 @@ def dashboard(port: int | None, host: str | None, stop: bool) -> None:
 
     The first call starts a server on this machine. That ends with the cluster, or after an hour unwatched.
     """
-    from cluster.dashboard.logins import issue_login
-    from cluster.dashboard.process import DASHBOARD_FOLDER, ensure_dashboard, stop_dashboard
-
     settings = Settings.load()
     if stop:
         stop_dashboard(settings.home)

@@ -28,12 +28,12 @@ class Share:
     """Those that run here."""
 
     @classmethod
-    def of(cls, home: Path, plan: Plan, members: Sequence[Member]) -> "Share":
+    def of(cls, home: Path, plan: Plan, members: Sequence[Member]) -> Share:
         known = tuple(member for member in plan.members if member.kind != Kind.NODE or member in members)
         return cls(home, dataclasses.replace(plan, members=known), tuple(members))
 
     @classmethod
-    def find(cls, home: Path) -> "Share | None":
+    def find(cls, home: Path) -> Share | None:
         if not (home / _PLAN_FILE).exists():
             return None
         document = read_document(home / _PLAN_FILE, _FORMAT)
@@ -42,7 +42,7 @@ class Share:
             return cls(home, plan, tuple(one for one in plan.members if one.name in document["runs"]))
 
     @classmethod
-    def of_host(cls, home: Path) -> "Share":
+    def of_host(cls, home: Path) -> Share:
         if (share := cls.find(home)) and share.members:
             return share
         raise RackwiseError(

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 from cluster.hosts.home import DATA_FOLDER, ETCD_TLS_FOLDER
 from cluster.plan import FIRST_PORT, MASTERS, METRICS_OFFSET, Kind, Member, Plan, Role
@@ -25,8 +25,6 @@ _NAME = (r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}", "a name of letters, digits, dots, d
 _PATH = (r"(/(?!\.\.?(/|$))[A-Za-z0-9_.+@-]+)+/?", "an absolute path of letters, digits and _.+@-")
 _IMAGE = (r"[A-Za-z0-9][A-Za-z0-9_.:/@-]*", "the name of an image")
 _ANY = (r".+", "text")
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def read_site(file: Path) -> Site:
         raise InvalidRequest(f"{file}: {error}") from None
 
 
-def _site(top: "_Table", folder: Path) -> Site:
+def _site(top: _Table, folder: Path) -> Site:
     zones = _zones(top.table("zones"))
     hosts = {name: _host(name, table, zones) for name, table in top.table("hosts").tables().items()}
     masters = top.texts("masters", _NAME)
@@ -103,7 +101,7 @@ def _site(top: "_Table", folder: Path) -> Site:
     return Site(hosts, masters, members, plan, folder / tls if tls else None, program, image)
 
 
-def _zones(table: "_Table") -> dict[str, str]:
+def _zones(table: _Table) -> dict[str, str]:
     """The zone of each rack that has one."""
     zones: dict[str, str] = {}
     for zone in table.names():
@@ -113,7 +111,7 @@ def _zones(table: "_Table") -> dict[str, str]:
     return zones
 
 
-def _host(name: str, table: "_Table", zones: dict[str, str]) -> Host:
+def _host(name: str, table: _Table, zones: dict[str, str]) -> Host:
     if re.fullmatch(r"(dfs-master|mapred-master|etcd)(-\d)?", name):
         raise InvalidRequest(f"{name} is the name of a daemon; call the host something else")
     address, rack = table.text("address", _ANY), table.text("rack", _NAME)
@@ -181,10 +179,10 @@ class _Table:
     def names(self) -> list[str]:
         return [self._checked(key, key, _NAME) for key in self._values]
 
-    def table(self, key: str) -> "_Table":
+    def table(self, key: str) -> _Table:
         return _Table(self._get(key, dict, "a table") or {}, f"{self._prefix}{key}.")
 
-    def tables(self) -> dict[str, "_Table"]:
+    def tables(self) -> dict[str, _Table]:
         return {name: self.table(name) for name in self.names()}
 
     def text(self, key: str, form: tuple[str, str], default: str | None = None) -> str:
@@ -203,7 +201,7 @@ class _Table:
             raise InvalidRequest(f"{self._prefix}{key} must be from 1 to {most}")
         return value
 
-    def amount(self, key: str, parse: Callable[[str], Value]) -> Value | None:
+    def amount[Value](self, key: str, parse: Callable[[str], Value]) -> Value | None:
         self._asked.add(key)
         value = parse(str(self._values[key])) if key in self._values else None
         if value == 0:
@@ -216,7 +214,7 @@ class _Table:
                 f"there is no setting {self._prefix}{min(unknown)}; try {', '.join(sorted(self._asked))}"
             )
 
-    def _get(self, key: str, kind: type[Value], description: str) -> Value | None:
+    def _get[Value](self, key: str, kind: type[Value], description: str) -> Value | None:
         self._asked.add(key)
         value: Value | None = self._values.get(key)
         if value is not None and type(value) is not kind:

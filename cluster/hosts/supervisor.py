@@ -32,7 +32,7 @@ log = logging.getLogger("cluster.host")
 @dataclass
 class _Child:
     daemon: DaemonSpec
-    process: "subprocess.Popen[bytes] | None" = None
+    process: subprocess.Popen[bytes] | None = None
     pipe: int | None = None
     """On which it has yet to say how its start went."""
     ready: bool = False

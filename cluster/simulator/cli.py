@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 from click.core import ParameterSource
+lazy from rich.console import Console
 
 from cluster.simulator.scenario import (
     CHUNK_BYTES,
@@ -20,6 +21,8 @@ from cluster.simulator.scenario import (
     Workload,
 )
 from dfs.commandline import DURATION, SIZE
+lazy from cluster.simulator import report, simulation
+lazy from cluster.simulator.paper import MEASURED, RUNS
 
 _COUNT = click.IntRange(1, MAX_SLOTS)
 
@@ -87,8 +90,6 @@ def simulate(paper: bool, seed: int, seeds: int, as_json: bool, **options: Any) 
 
     The defaults are the 1 TB sort of the MapReduce paper, on its 1,800 machines. No cluster is needed.
     """
-    from cluster.simulator.paper import MEASURED, RUNS
-
     source_of = click.get_current_context().get_parameter_source
     given = {name for name in options if source_of(name) is not ParameterSource.DEFAULT}
     if paper and given:
@@ -124,10 +125,6 @@ def _scenario(options: dict[str, Any]) -> Scenario:
 
 
 def _run(runs: Mapping[str, Scenario], seeds: range, measured: Mapping[str, str], as_json: bool) -> None:
-    from rich.console import Console
-
-    from cluster.simulator import report, simulation
-
     outcomes: dict[str, list[simulation.Outcome]] = {name: [] for name in runs}
     for name, scenario in runs.items():
         for seed in seeds:

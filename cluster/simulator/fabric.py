@@ -166,14 +166,14 @@ class Flows:
         groups = [(sources, mask[rising]) for sources, mask in shuffles.items() if mask[rising].any()]
         claims = np.bincount(resources.ravel(), weights.ravel(), len(spare)).astype(float)
         for sources, members in groups:
-            claims[sources.resources] += np.maximum(1, sources.load(members.sum()))
+            claims[sources.resources] += np.maximum(1.0, sources.load(float(members.sum())))
         idle = claims < _NEGLIGIBLE
         fair_part = np.where(idle, np.inf, spare / np.where(idle, 1, claims))
 
         headroom = self._limits[rising] - self.rates[rising]
         gains = np.minimum(fair_part[resources].min(axis=0), headroom)
         for sources, members in groups:
-            at_sources = fair_part[sources.resources] / np.minimum(1, sources.load(members.sum()))
+            at_sources = fair_part[sources.resources] / np.minimum(1.0, sources.load(float(members.sum())))
             gains[members] = np.minimum(gains[members], at_sources.min())
             spare[sources.resources] -= sources.load(gains[members].sum())
         self.rates[rising] += gains

@@ -33,7 +33,7 @@ class ChainBroken(RackwiseError):
         self.out_of_space = out_of_space
 
     @classmethod
-    def from_reply(cls, reply: ChainReply) -> "ChainBroken":
+    def from_reply(cls, reply: ChainReply) -> ChainBroken:
         return cls(reply.reason, reply.failed_node, reply.out_of_space)
 
     def to_reply(self) -> ChainReply:
@@ -50,7 +50,7 @@ class Link:
         self._connection: Connection | None = None
         self._sent_bytes = 0
 
-    def __enter__(self) -> "Link":
+    def __enter__(self) -> Link:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -77,7 +77,7 @@ class Link:
             with self._watch(self._connection):
                 self._connection.send(header, payload)
             self._sent_bytes += len(payload)
-        except (ChainBroken, Unauthorized):
+        except ChainBroken, Unauthorized:
             raise
         except RackwiseError as error:
             raise ChainBroken(str(error), self._peers[0].node) from None

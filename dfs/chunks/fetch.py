@@ -70,7 +70,7 @@ class Fetcher:
                     offset = blocks.offset + len(blocks.data)
                     untried = [other for other in ordered if other is not peer]
                     lap = 0
-            except (Unauthorized, Incompatible):
+            except Unauthorized, Incompatible:
                 raise
             except (RackwiseError, OSError) as error:
                 failures[peer.node] = error
@@ -117,7 +117,7 @@ class Fetcher:
 
     def _read_remote(
         self, chunk_id: int, peer: Peer, offset: int, end: int, patience_s: float
-    ) -> Generator[tuple[bytes, memoryview], None, None]:
+    ) -> Generator[tuple[bytes, memoryview]]:
         with self._pool.connection(peer.address, patience_s) as connection:
             connection.send(Request(chunk_id=chunk_id, read=Read(offset=offset, length=end - offset)))
             while True:
@@ -132,9 +132,7 @@ class Fetcher:
         yield piece.entries, data
 
 
-def _read_local(
-    stored: StoredReplica, offset: int, end: int
-) -> Generator[tuple[bytes, memoryview], None, None]:
+def _read_local(stored: StoredReplica, offset: int, end: int) -> Generator[tuple[bytes, memoryview]]:
     with stored:
         for span in stored.spans(offset, end):
             yield span.entries, stored.read(span)

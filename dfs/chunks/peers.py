@@ -3,8 +3,9 @@
 import time
 from typing import Protocol
 
+from google.protobuf.message import Message
+
 from dfs.net.bulk import ConnectionPool
-from dfs.net.caller import Reply
 from dfs.proto.chunk_pb2 import Request
 
 _REMEMBERED_S = 10.0
@@ -18,7 +19,7 @@ class Peer(Protocol):
     def address(self) -> str: ...
 
 
-def ask(
+def ask[Reply: Message](
     pool: ConnectionPool, peer: Peer, request: Request, reply_type: type[Reply], timeout_s: float
 ) -> Reply:
     with pool.connection(peer.address, timeout_s) as connection:

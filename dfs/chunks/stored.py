@@ -45,7 +45,7 @@ class StoredReplica:
         self.log_bytes = os.fstat(self._log).st_size
         self._entry_count = self.log_bytes // ENTRY_BYTES - 1
 
-    def __enter__(self) -> "StoredReplica":
+    def __enter__(self) -> StoredReplica:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -43,7 +43,7 @@ class Watch:
         patience_s, started = self._silence_s * (1 - _OVERDUE_SHARE), time.monotonic()
         try:
             ask(self._pool, self._peer, Request(ask_length=AskLength()), Length, patience_s)
-        except (RackwiseError, OSError):
+        except RackwiseError, OSError:
             # One that turns a new connection away at once may be merely busy.
             if time.monotonic() - started > patience_s / 2:
                 self._give_up()

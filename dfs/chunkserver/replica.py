@@ -44,7 +44,7 @@ class Replica:
         self.lock = threading.RLock()
 
     @classmethod
-    def load(cls, disk: Disk, chunk_id: int) -> "Replica":
+    def load(cls, disk: Disk, chunk_id: int) -> Replica:
         replica = cls(disk, chunk_id)
         try:
             with replica.stored() as stored:

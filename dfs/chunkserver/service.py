@@ -76,7 +76,7 @@ class Service:
                     piece = Piece(entries=span.entries, last=span.offset + span.length >= end)
                     connection.send_file(piece, stored.data, span.offset, span.length)
                     offset = span.offset + span.length
-        except (ConnectionLost, Corrupt, OSError):
+        except ConnectionLost, Corrupt, OSError:
             # In the middle of a frame, the reader cannot tell a bad sector from a bad network.
             verify(self._catalog, request.chunk_id, offset, PIECE_BYTES)
             raise

@@ -123,7 +123,7 @@ class Writes:
         try:
             with Link(self._pool, downstream.peers, downstream.hop_timeout_s or HOP_TIMEOUT_S) as link:
                 yield link
-        except (ChainBroken, ConnectionLost):
+        except ChainBroken, ConnectionLost:
             raise
         except Conflict as error:
             raise ChainBroken(str(error)) from None

@@ -7,9 +7,10 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import click
+lazy from click.shell_completion import CompletionItem
 
 from dfs.client import Client
 from dfs.commandline import report_failure
@@ -19,12 +20,7 @@ from dfs.proto.master_pb2 import FileStatus
 from dfs.settings import ClusterStopped, NoCluster
 from dfs.transfer.globs import expand
 from dfs.transfer.urls import filesystem_path
-
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
-
-Source = TypeVar("Source")
-Target = TypeVar("Target")
+lazy from dfs.cli.completion import complete_path
 
 _CLIENT = "dfs.client"
 # No other argument would fare better, and each might wait as long.
@@ -39,9 +35,7 @@ class _Path(click.ParamType):  # type: ignore[type-arg]
 
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list["CompletionItem"]:
-        from dfs.cli.completion import complete_path
-
+    ) -> list[CompletionItem]:
         return complete_path(incomplete)
 
 
@@ -68,7 +62,7 @@ class Failures:
     def __init__(self) -> None:
         self._any = False
 
-    def __enter__(self) -> "Failures":
+    def __enter__(self) -> Failures:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: BaseException | TracebackType | None) -> None:
@@ -129,7 +123,7 @@ def target_folder(target: str, source_count: int, *, may_make: bool) -> str | No
     return path
 
 
-def without_clashes(
+def without_clashes[Source, Target](
     sources: list[Source], targets: list[Target], failures: Failures
 ) -> list[tuple[Source, Target]]:
     first_source: dict[Target, Source] = {}

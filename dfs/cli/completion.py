@@ -41,7 +41,7 @@ def complete_path(incomplete: str) -> list[CompletionItem]:
         with Client.connect(dataclasses.replace(Settings.load(), connect_timeout_s=_PATIENCE_S)) as client:
             listing = client.namespace.listdir(filesystem_path(folder + "/"), prefix=start)
             children = list(itertools.islice(listing, _MOST_CHOICES))
-    except (OSError, RackwiseError):
+    except OSError, RackwiseError:
         return []
     choices = [f"{folder}/{paths.name(child.path)}{'/' * child.is_folder}" for child in children]
     if len(choices) == 1 and children[0].children:

@@ -30,7 +30,7 @@ def size_text(length_bytes: int, human: bool) -> str:
 def time_text(seconds: int, pattern: str = "%Y-%m-%d %H:%M") -> str:
     try:
         return time.strftime(pattern, time.localtime(seconds))
-    except (OverflowError, OSError):
+    except OverflowError, OSError:
         return f"@{seconds} -"
 
 

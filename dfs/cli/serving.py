@@ -4,11 +4,16 @@ import resource
 import socket
 
 import click
+lazy import psutil
 
 from dfs.cli.arguments import connect
 from dfs.documents import write_durably
 from dfs.errors import RackwiseError
 from dfs.settings import GATEWAY_TOKEN_FILE, HADOOP_TOKEN_FILE, Settings
+lazy from dfs.gateway import Gateway
+lazy from dfs.gateway.delegation import credentials_file
+lazy from dfs.web.server import WebServer
+lazy from dfs.web.tokens import is_loopback, stored_token
 
 
 @click.command()
@@ -29,10 +34,6 @@ def gateway(port: int, host: str, no_auth: bool, no_tls: bool) -> None:
       curl -L -H @<(echo "Authorization: Bearer $(cat ~/.rackwise/gateway.token)") \\
         'localhost:9870/webhdfs/v1/a.txt?op=OPEN'
     """
-    from dfs.gateway import Gateway
-    from dfs.web.server import WebServer
-    from dfs.web.tokens import is_loopback, stored_token
-
     if no_auth and not is_loopback(host):
         raise click.UsageError(f"--no-auth is only for loopback, and anyone could reach {host}.")
     settings = Settings.load()
@@ -55,10 +56,6 @@ def gateway(port: int, host: str, no_auth: bool, no_tls: bool) -> None:
 
 
 def _write_hadoop_token(settings: Settings, token: str, host: str, port: int, *, tls: bool) -> None:
-    import psutil
-
-    from dfs.gateway.delegation import credentials_file
-
     if host in ("0.0.0.0", "::"):
         found = (
             each.address

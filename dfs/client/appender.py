@@ -54,7 +54,7 @@ class Appender:
         self._target: pb.OpenChunkReply | None = None
         self._open_chunk(Attempts(self.path, context.failed_writes))
 
-    def __enter__(self) -> "Appender":
+    def __enter__(self) -> Appender:
         return self
 
     def __exit__(self, *_: object) -> None:

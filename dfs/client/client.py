@@ -19,6 +19,7 @@ from dfs.client.upload import PACKED_FILE_BYTES, FileWriter, Upload, WriteOption
 from dfs.net.caller import Caller
 from dfs.proto import master_pb2 as pb
 from dfs.settings import Credentials, Settings
+lazy from dfs.net.rpc import RpcClient
 
 
 class Client:
@@ -42,9 +43,7 @@ class Client:
         self._disconnect: Callable[[], None] = lambda: None
 
     @classmethod
-    def connect(cls, settings: Settings | None = None) -> "Client":
-        from dfs.net.rpc import RpcClient
-
+    def connect(cls, settings: Settings | None = None) -> Client:
         settings = settings or Settings.load()
         service = pb.DESCRIPTOR.services_by_name["Master"]
         caller = RpcClient(settings, settings.dfs_masters, service, "the filesystem master")
@@ -52,7 +51,7 @@ class Client:
         client._disconnect = caller.close
         return client
 
-    def __enter__(self) -> "Client":
+    def __enter__(self) -> Client:
         return self
 
     def __exit__(self, *_: object) -> None:

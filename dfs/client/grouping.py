@@ -3,24 +3,20 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 from dfs.errors import OutcomeUnknown
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _LINGER_S = 0.001
 
 
 @dataclass
-class _Group(Generic[Item, Result]):
+class _Group[Item, Result]:
     items: list[Item] = field(default_factory=list)
     results: Sequence[Result | Exception] = ()
     done: threading.Event = field(default_factory=threading.Event)
 
 
-class Grouper(Generic[Item, Result]):
+class Grouper[Item, Result]:
     """The first caller to find a group empty leads it: it waits its turn, then works for all who joined."""
 
     def __init__(self, work: Callable[[list[Item]], Sequence[Result | Exception]]) -> None:

@@ -23,7 +23,7 @@ class Hold:
         self._caller = caller
         self._namespace = Namespace(caller)
 
-    def __enter__(self) -> "Hold":
+    def __enter__(self) -> Hold:
         self._namespace.hold(self.name, TTL_S)
         self.is_taken = True
         self.start_renewing()

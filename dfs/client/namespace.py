@@ -13,7 +13,6 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from dfs import paths
 from dfs.client.grouping import Grouper
@@ -26,8 +25,6 @@ MAX_BATCH_BYTES = 1_000_000
 _PAGE_ITEMS = 2000
 _PAGE_BYTES = MAX_BATCH_BYTES // 2
 
-_Page = TypeVar("_Page", pb.TrashPage, pb.HoldPage, pb.OrphanPage)
-
 
 def new_request_id() -> bytes:
     """Lets the master tell a retry from a new call. The time in front keeps its stored replies together."""
@@ -39,7 +36,7 @@ def user_name() -> str:
     """The owner of what this process creates."""
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # A container's user often has no name.
+    except KeyError, OSError:  # A container's user often has no name.
         return str(os.getuid())
 
 
@@ -297,7 +294,9 @@ class Namespace:
         return LocatedFile(status, chunks)
 
 
-def all_pages(caller: Caller, method: str, page_type: type[_Page]) -> Iterator[_Page]:
+def all_pages[Page: (pb.TrashPage, pb.HoldPage, pb.OrphanPage)](
+    caller: Caller, method: str, page_type: type[Page]
+) -> Iterator[Page]:
     page = caller.call(method, pb.PageRequest(), page_type)
     yield page
     while page.next:

@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
+lazy from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from dfs.chunks.fetch import Unreadable
 from dfs.chunks.log import BLOCK_BYTES, chunk_name
@@ -96,8 +97,6 @@ class Reader:
         if shares == 1:
             copy(0)
         elif shares:
-            from concurrent.futures import ThreadPoolExecutor, as_completed
-
             with ThreadPoolExecutor(shares, "get") as threads:
                 try:
                     for copying in as_completed([threads.submit(copy, share) for share in range(shares)]):

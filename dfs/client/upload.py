@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from dfs import paths
 from dfs.client.context import Context, Progress, ReducedDurability
@@ -26,8 +26,6 @@ _PACK_BYTES = 4 * MIB
 _FILES_A_COMMIT = 1900
 _BYTES_A_COMMIT = 256 * MIB
 _EXTENTS_A_MUTATION = 10_000
-
-Trouble = TypeVar("Trouble", bound=Exception)
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class FileWriter:
         self._staging = Staging(context, options.replication, uncached=options.uncached)
         self._staging.path = self.path
 
-    def __enter__(self) -> "FileWriter":
+    def __enter__(self) -> FileWriter:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
@@ -125,7 +123,7 @@ class Upload:
         self._committing: Future[ReducedDurability | None] | None = None
         self._shortfall: ReducedDurability | None = None
 
-    def __enter__(self) -> "Upload":
+    def __enter__(self) -> Upload:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
@@ -211,7 +209,7 @@ def write_packed(
         staging.end()
 
 
-def _renamed(shared: Trouble, named: str, path: str) -> Trouble:
+def _renamed[Trouble: Exception](shared: Trouble, named: str, path: str) -> Trouble:
     """What befell a whole group, for the caller of one of its files."""
     own = copy.copy(shared)
     if isinstance(own, OSError) and own.filename == named:

@@ -72,7 +72,7 @@ def contents(client: Client, many: Sequence[str]) -> Iterator[tuple[str, bytes |
         for content in client.read_many([client.open(file) for file in files]):
             yield files[done].status.path, content
             done += 1
-    except (OSError, RackwiseError):
+    except OSError, RackwiseError:
         for file in files[done:]:
             try:
                 yield file.status.path, client.open(file).read()

@@ -3,7 +3,8 @@
 import errno
 import io
 import warnings
-from typing import TYPE_CHECKING, Any
+from collections.abc import Buffer
+from typing import Any
 
 from fsspec.spec import AbstractBufferedFile
 
@@ -14,11 +15,7 @@ from dfs.filesystem.unwinding import failure_under_way
 from dfs.proto.master_pb2 import FileStatus
 from dfs.transfer.append import ensure_file
 from dfs.units import KIB, MIB
-
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer, WriteableBuffer
-
-    from dfs.filesystem.filesystem import RackwiseFileSystem
+lazy from dfs.filesystem.filesystem import RackwiseFileSystem
 
 _APPEND_BUFFER_BYTES = MIB
 
@@ -43,7 +40,7 @@ class ReadFile(AbstractBufferedFile):  # type: ignore[misc]
 
     loc: int
 
-    def __init__(self, fs: "RackwiseFileSystem", path: str, **options: Any) -> None:
+    def __init__(self, fs: RackwiseFileSystem, path: str, **options: Any) -> None:
         self._reader = fs.client.open(path)
         self._details = details_of(self._reader.status)
         options["size"] = self._reader.length
@@ -52,7 +49,7 @@ class ReadFile(AbstractBufferedFile):  # type: ignore[misc]
             options["cache_options"] = {"blocks": self._reader.blocks}
         super().__init__(fs, path, "rb", **options)
 
-    def readinto(self, buffer: "WriteableBuffer") -> int:
+    def readinto(self, buffer: Buffer) -> int:
         if not isinstance(self.cache, GrowingReadAhead):
             return int(super().readinto(buffer))
         view, count = memoryview(buffer).cast("B"), 0
@@ -89,7 +86,7 @@ class NewFile(AbstractBufferedFile):  # type: ignore[misc]
     """Appears whole when it is closed, and not at all if a write, or the code that closes it, has failed."""
 
     def __init__(
-        self, fs: "RackwiseFileSystem", path: str, mode: str, replication: int | None = None, **options: Any
+        self, fs: RackwiseFileSystem, path: str, mode: str, replication: int | None = None, **options: Any
     ) -> None:
         self._writer = fs.client.create(path, overwrite=mode == "wb", replication=replication or 0)
         self._settled = False
@@ -98,7 +95,7 @@ class NewFile(AbstractBufferedFile):  # type: ignore[misc]
         self._earlier_failure = failure_under_way()
         super().__init__(fs, path, mode, **options)
 
-    def write(self, data: "ReadableBuffer") -> int:
+    def write(self, data: Buffer) -> int:
         view = _bytes_to_write(self, data)
         try:
             self._writer.write(view)
@@ -152,7 +149,7 @@ class AppendFile(AbstractBufferedFile):  # type: ignore[misc]
     """Each `write` of up to a record's size lands in one piece, and is durable after `flush` or `close`."""
 
     def __init__(
-        self, fs: "RackwiseFileSystem", path: str, replication: int | None = None, **options: Any
+        self, fs: RackwiseFileSystem, path: str, replication: int | None = None, **options: Any
     ) -> None:
         if not options.get("autocommit", True):
             raise path_error(errno.ENOTSUP, path, "An append cannot be part of a transaction")
@@ -163,7 +160,7 @@ class AppendFile(AbstractBufferedFile):  # type: ignore[misc]
         super().__init__(fs, path, "ab", **options)
         self.loc = length
 
-    def write(self, data: "ReadableBuffer") -> int:
+    def write(self, data: Buffer) -> int:
         view = _bytes_to_write(self, data)
         for start in range(0, len(view), MAX_RECORD_BYTES):
             piece = view[start : start + MAX_RECORD_BYTES]
@@ -195,7 +192,7 @@ class CompressingFile(io.BufferedIOBase):
     def writable(self) -> bool:
         return True
 
-    def write(self, data: "ReadableBuffer") -> int:
+    def write(self, data: Buffer) -> int:
         view = _bytes_to_write(self, data)
         self._codec.write(view)
         return len(view)
@@ -213,7 +210,7 @@ class CompressingFile(io.BufferedIOBase):
                 self._codec.close()
 
 
-def _bytes_to_write(file: io.IOBase, data: "ReadableBuffer") -> memoryview:
+def _bytes_to_write(file: io.IOBase, data: Buffer) -> memoryview:
     if file.closed:
         raise ValueError("I/O operation on closed file.")
     return memoryview(data).cast("B")

@@ -27,7 +27,7 @@ def unwrapped(delegation: str) -> str:
     """The token in a `delegation` parameter, which other clients send bare."""
     try:
         wrapped = base64.urlsafe_b64decode(delegation + "==")
-    except (binascii.Error, ValueError):
+    except binascii.Error, ValueError:
         return delegation
     if len(wrapped) < 2 or not wrapped.startswith(_fields(_IDENTIFIER)):
         return delegation

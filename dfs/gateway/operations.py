@@ -186,7 +186,7 @@ def delete(call: Call) -> Response:
         return _boolean(False)
     try:
         call.client.namespace.remove(call.path, recursive=call.flag("recursive"))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return _boolean(False)
     return _boolean(True)
 

@@ -20,6 +20,11 @@ from dfs.net.rpc import RpcServer
 from dfs.proto.master_pb2 import DESCRIPTOR
 from dfs.settings import TlsFiles
 from dfs.units import MIB, parse_duration, parse_size
+lazy from dfs.master.failover import peers
+lazy from dfs.master.failover.etcd import Etcd
+lazy from dfs.master.failover.front import ClientFront, NodeFront
+lazy from dfs.master.failover.log import Log
+lazy from dfs.master.failover.seat import Seat
 
 _RESIGN_S = 1.0
 
@@ -71,12 +76,6 @@ def _run_alone(daemon: Daemon, master: Master) -> None:
 def _run_as_one_of_three(
     daemon: Daemon, arguments: argparse.Namespace, store: Store, new_master: Callable[[], Master]
 ) -> None:
-    from dfs.master.failover import peers
-    from dfs.master.failover.etcd import Etcd
-    from dfs.master.failover.front import ClientFront, NodeFront
-    from dfs.master.failover.log import Log
-    from dfs.master.failover.seat import Seat
-
     gc.freeze()  # Before there is a `Master`, which has to be collected when it retires.
     etcd = Etcd(arguments.etcd.split(","), TlsFiles(arguments.etcd_tls) if arguments.etcd_tls else None)
     log = Log(etcd, daemon.settings.cluster_id)

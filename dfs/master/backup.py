@@ -87,7 +87,7 @@ def newest_copy(disks: Iterable[Path]) -> Path:
     for copy in (disk / METADATA_COPY_FILE for disk in disks):
         try:
             intact[copy] = inspect(copy).taken_ms
-        except (OSError, Corrupt):
+        except OSError, Corrupt:
             continue
     if not intact:
         raise RackwiseError(
@@ -103,7 +103,7 @@ def restore(backup: Path, data_dir: Path) -> BackupTrailer:
     with (data_dir / LOCK_FILE).open("ab") as lock:
         try:
             fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
+        except BlockingIOError, PermissionError:
             raise RackwiseError(f"a master is using {data_dir}; stop it first") from None
         with tempfile.TemporaryDirectory(dir=data_dir) as scratch:
             draft = _prepare(backup, trailer, Path(scratch) / FILE_NAME)

@@ -48,7 +48,7 @@ class Chunkservers:
             with self._pool.connection(head.record.address, _ASK_TIMEOUT_S) as connection:
                 connection.send(request)
                 reply = connection.receive(chunk_pb2.Length)
-        except (RackwiseError, OSError):
+        except RackwiseError, OSError:
             return None
         return reply.readable_bytes if reply.HasField("readable_bytes") else None
 

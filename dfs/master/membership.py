@@ -29,8 +29,8 @@ class Node(Site):
     record: store_pb2.Node = field(default_factory=store_pb2.Node)
     state: State = State.SUSPECT
     in_maintenance: bool = False
-    session: "Session | None" = None
-    earlier_sessions: "list[Session]" = field(default_factory=list)
+    session: Session | None = None
+    earlier_sessions: list[Session] = field(default_factory=list)
     has_reported: bool = False
     """To this master, in full, at some time."""
     absent_since_s: float = 0.0
@@ -69,7 +69,7 @@ class Session:
     node: Node
     started_ms: int
     heard_s: float
-    has_mail: "set[Session]"
+    has_mail: set[Session]
     """Shared by all sessions: those with orders to send, or that have ended."""
     sequence: int = 0
     connected: bool = True

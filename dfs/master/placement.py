@@ -8,7 +8,6 @@ swamping a new node. A rack called `ZONE/RACK` is in a zone; the other racks all
 import random
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 # In a larger cluster, a few random draws nearly always find new racks, and spare a pass over every node.
 _SMALL_CLUSTER = 32
@@ -29,9 +28,6 @@ class Site:
         return self.used_bytes / max(1, self.capacity_bytes)
 
 
-SiteT = TypeVar("SiteT", bound=Site)
-
-
 def zone_of(rack: str) -> str:
     return rack.rpartition("/")[0]
 
@@ -46,7 +42,7 @@ class Crowding:
         return self._racks.count(rack), self._zones.count(zone_of(rack))
 
 
-class Placer(Generic[SiteT]):
+class Placer[SiteT: Site]:
     """Chooses among the sites that can take a replica now."""
 
     def __init__(self, sites: Iterable[SiteT], rng: random.Random) -> None:
@@ -83,7 +79,7 @@ class Placer(Generic[SiteT]):
         return None
 
 
-def surplus(holders: Sequence[SiteT]) -> SiteT:
+def surplus[SiteT: Site](holders: Sequence[SiteT]) -> SiteT:
     """The replica that is missed least: on the fullest node of the racks and zones that have the most."""
     crowding = Crowding(holders)
     return max(holders, key=lambda site: (crowding.at(site.rack), site.fullness))

@@ -56,7 +56,7 @@ class Sealer:
         self._lock = threading.RLock()
         self._running: dict[int, Future[None]] = {}
 
-    def start(self, chunk_id: int, avoid: Collection[str] = ()) -> "Future[None]":
+    def start(self, chunk_id: int, avoid: Collection[str] = ()) -> Future[None]:
         """A seal outlives the call that asked for it, and a retry joins it instead of starting over."""
         with self._lock:
             future = self._running.get(chunk_id)

@@ -12,7 +12,6 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import wait
-from typing import TypeVar
 
 from dfs import paths
 from dfs.errors import InvalidRequest, RackwiseError, Unavailable, path_error
@@ -37,8 +36,6 @@ from dfs.proto.store_pb2 import Allocate, Attach, Change, Chunk, Inode, Operatio
 MAX_ALLOCATION = 1024
 # The longest that a batch keeps appenders waiting, and that an appender tries chains.
 _PATIENCE_S = 30.0
-
-Result = TypeVar("Result")
 
 
 class Writes:
@@ -133,7 +130,7 @@ class Writes:
         # What cannot be sealed is the chunk of a file that was removed for good, and is as good as deleted.
         return chunk if chunk.sealed else pb.ChunkLocation(chunk_id=request.chunk_id)
 
-    def _once_sealed(self, change: Change, attempt: Callable[[], Result]) -> Result:
+    def _once_sealed[Result](self, change: Change, attempt: Callable[[], Result]) -> Result:
         deadline = time.monotonic() + _PATIENCE_S
         with contextlib.ExitStack() as closed:
             while time.monotonic() < deadline:

@@ -4,11 +4,9 @@ import bisect
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 BOUNDS_S = (0.0005, 0.002, 0.01, 0.05, 0.25, 1.0, 5.0, 30.0)
-
-Result = TypeVar("Result")
 
 
 class Latency:
@@ -23,7 +21,7 @@ _by_request: dict[str, Latency] = {}
 _lock = threading.Lock()
 
 
-def timed(request: str, handle: Callable[..., Result], *arguments: Any) -> Result:
+def timed[Result](request: str, handle: Callable[..., Result], *arguments: Any) -> Result:
     """Calls `handle`. `request` becomes a label, so it must come from a fixed set."""
     started_s, failed = time.perf_counter(), True
     try:

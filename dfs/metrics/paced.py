@@ -3,14 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 from dfs.errors import RackwiseError
 
-Answer = TypeVar("Answer")
 
-
-class Paced(Generic[Answer]):
+class Paced[Answer]:
     """Asks only when the answer is wanted, one call at a time, and then rests in proportion."""
 
     def __init__(self, ask: Callable[[], Answer], patience_s: float, rest_per_work: float = 10) -> None:
@@ -35,7 +32,7 @@ class Paced(Generic[Answer]):
         started_s = time.monotonic()
         try:
             self._answer = self._ask()
-        except (RackwiseError, OSError):
+        except RackwiseError, OSError:
             self._answer = None
         else:
             now_s = time.monotonic()

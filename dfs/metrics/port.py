@@ -9,6 +9,8 @@ from dfs.metrics.readings import Vitals
 from dfs.metrics.targets import write_target
 from dfs.net.doorway import listen
 from dfs.net.protocol import split_address
+lazy from dfs.metrics.application import application
+lazy from dfs.web.server import WebServer
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +31,6 @@ def serve_metrics(daemon: Daemon, vitals: Vitals, role: str | None = None, rack:
         poller.register(listener, select.POLLIN)
         poller.poll()
         try:
-            from dfs.metrics.application import application
-            from dfs.web.server import WebServer
-
             credentials = daemon.settings.credentials
             with WebServer(application(vitals, credentials), host, listener, credentials.tls) as server:
                 server.wait()

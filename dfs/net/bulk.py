@@ -16,7 +16,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from google.protobuf.message import DecodeError, Message
 
@@ -50,7 +50,6 @@ _MAX_IDLE_PER_ADDRESS = 16
 _SWEEP_EVERY_S = 1.0
 _PREFIX = struct.Struct("<?IQ")
 
-Header = TypeVar("Header", bound=Message)
 log = logging.getLogger(__name__)
 
 
@@ -96,7 +95,9 @@ class Connection:
         """Have the peer's next `receive` raise `error`."""
         self._io(self._transport.send, [_frame_start(to_failure(error), 0, failed=True)])
 
-    def receive(self, header_type: type[Header], max_header_bytes: int = MAX_HEADER_BYTES) -> Header:
+    def receive[Header: Message](
+        self, header_type: type[Header], max_header_bytes: int = MAX_HEADER_BYTES
+    ) -> Header:
         """The next frame's header. Its payload must be read before the next call."""
         if self.unread_bytes:
             raise self._malformed("a longer payload than expected")
@@ -244,7 +245,7 @@ class ConnectionPool:
                     self.give_back(connection)
 
 
-class BulkServer(Generic[Header]):
+class BulkServer[Header: Message]:
     """Calls `handle(request, connection)` for each request, on a thread for each connection.
 
     What `handle` raises is sent to the client, and ends the connection.

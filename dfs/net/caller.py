@@ -1,14 +1,12 @@
 """The face of a control connection, free of gRPC so that task processes can use a relay in its place."""
 
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from google.protobuf.message import Message
 
-Reply = TypeVar("Reply", bound=Message)
-
 
 class Caller(Protocol):
-    def call(
+    def call[Reply: Message](
         self, method: str, request: Message, reply_type: type[Reply], *, timeout_s: float | None = None
     ) -> Reply:
         """Call the leading master, resending the same request while it is unavailable.

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any, Generic, NoReturn
+from typing import Any, NoReturn
 
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import DecodeError, Message
@@ -30,7 +30,6 @@ from dfs.errors import (
     to_failure,
 )
 from dfs.metrics.latencies import timed
-from dfs.net.caller import Reply
 from dfs.net.protocol import PROTOCOL_VERSION, TLS_SERVER_NAME, require_same_version, wrong_secret
 from dfs.proto.wire_pb2 import Failure
 from dfs.settings import Credentials, Settings
@@ -96,7 +95,7 @@ class Stream:
         if not self._context.add_callback(callback):
             callback()
 
-    def until_closed(self, requests: Iterator[Reply]) -> Iterator[Reply]:
+    def until_closed[Reply: Message](self, requests: Iterator[Reply]) -> Iterator[Reply]:
         """The requests, for a thread of the handler's own. They just end when the caller hangs up."""
         with suppress(grpc.RpcError):
             yield from requests
@@ -230,7 +229,7 @@ class RpcClient:
         self._closed = threading.Event()
         self._metadata = (("secret", settings.credentials.secret), ("protocol", str(PROTOCOL_VERSION)))
 
-    def call(
+    def call[Reply: Message](
         self, method: str, request: Message, reply_type: type[Reply], *, timeout_s: float | None = None
     ) -> Reply:
         """See `Caller.call`."""
@@ -259,9 +258,9 @@ class RpcClient:
                 raise last_error
             pause_s = min(2 * pause_s, 0.2)
 
-    def stream(
+    def stream[Reply: Message](
         self, method: str, requests: Message | Iterator[Message], reply_type: type[Reply]
-    ) -> "Replies[Reply]":
+    ) -> Replies[Reply]:
         """Start a streaming call. It is not retried; if it cannot connect, the next tries another address."""
         _stop_polling_for_signals()
         target = self._leader
@@ -315,14 +314,14 @@ class RpcClient:
         return Unavailable(f"cannot reach {where}; `cluster status` shows what is down")
 
 
-class Replies(Generic[Reply]):
+class Replies[Reply: Message]:
     """The replies of a streaming call."""
 
     def __init__(self, call: Any, failures_raised: Callable[[], Any]) -> None:
         self._call = call
         self._failures_raised = failures_raised
 
-    def __iter__(self) -> "Replies[Reply]":
+    def __iter__(self) -> Replies[Reply]:
         return self
 
     def __next__(self) -> Reply:
@@ -356,7 +355,7 @@ def _sent_failure(error: grpc.RpcError) -> Exception | None:
     metadata: Any = error.trailing_metadata() or ()
     try:
         return from_failure(Failure.FromString(dict(metadata)["failure-bin"]))
-    except (KeyError, DecodeError):
+    except KeyError, DecodeError:
         return None
 
 

@@ -6,16 +6,12 @@ import io
 import re
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from dfs import paths
 from dfs.client import MAX_RECORD_BYTES, Client
 from dfs.errors import InvalidRequest, path_error
 from dfs.proto import master_pb2 as pb
 from dfs.units import MIB, format_size
-
-if TYPE_CHECKING:
-    from _typeshed import SupportsRead
 
 _LINE = re.compile(rb"[^\n]*\n")
 
@@ -43,7 +39,7 @@ def line_batches(stream: io.BufferedIOBase) -> Iterator[list[bytes]]:
         yield [bytes(unfinished) + b"\n"]
 
 
-def append_stream(client: Client, stream: "SupportsRead[bytes]", path: str) -> None:
+def append_stream(client: Client, stream: io.Reader[bytes], path: str) -> None:
     """Add all of a stream in one piece, or none of it, making the file if needed."""
     start = bytearray()
     while len(start) <= MAX_RECORD_BYTES and (block := stream.read(MIB)):
@@ -77,7 +73,7 @@ def touch(client: Client, path: str) -> None:
         ensure_file(client, path)
 
 
-def _append_by_upload(client: Client, start: bytearray, rest: "SupportsRead[bytes]", path: str) -> None:
+def _append_by_upload(client: Client, start: bytearray, rest: io.Reader[bytes], path: str) -> None:
     (existing,) = client.namespace.stat_many([path], sealed_only=True)
     with client.hold() as hold:
         staged = paths.join(paths.hold_folder(hold.name), "piece")

@@ -11,6 +11,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+lazy import fsspec
+
 from dfs import paths
 from dfs.client import Client
 from dfs.errors import RackwiseError, path_error
@@ -115,8 +117,6 @@ class ForeignFolder:
     keeps_times = False
 
     def __init__(self, url: str) -> None:
-        import fsspec
-
         self._scheme = url_scheme(url)
         with self._reporting():
             self._filesystem, root = fsspec.url_to_fs(url)

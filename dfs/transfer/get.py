@@ -9,6 +9,7 @@ import collections
 import contextlib
 import ctypes
 import errno
+import io
 import itertools
 import os
 import secrets
@@ -16,7 +17,7 @@ import shutil
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from dfs import paths
 from dfs.client import Client
@@ -24,9 +25,6 @@ from dfs.client.namespace import LocatedFile
 from dfs.errors import Conflict, Corrupt, path_error
 from dfs.progress import Meter
 from dfs.units import MIB
-
-if TYPE_CHECKING:
-    from _typeshed import SupportsWrite
 
 _SMALL_FILE_BYTES = MIB
 _FILES_A_ROUND = 4096
@@ -88,7 +86,7 @@ def get_files(
 
 
 def get_stream(
-    client: Client, source: str, stream: "SupportsWrite[memoryview]", *, meter: Meter | None = None
+    client: Client, source: str, stream: io.Writer[memoryview], *, meter: Meter | None = None
 ) -> None:
     reader = client.open(source)
     if meter:

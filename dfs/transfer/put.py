@@ -5,12 +5,13 @@ If a folder is there already, the master merges the two in that same operation.
 """
 
 import errno
+import io
 import os
 import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from dfs import paths
 from dfs.client import Client
@@ -20,9 +21,6 @@ from dfs.progress import Meter
 from dfs.proto import master_pb2 as pb
 from dfs.transfer.local_tree import LocalEntry, scan
 from dfs.units import MIB
-
-if TYPE_CHECKING:
-    from _typeshed import SupportsRead
 
 
 class NewFile(NamedTuple):
@@ -75,7 +73,7 @@ def put_descriptor(
 
 def put_stream(
     client: Client,
-    stream: "SupportsRead[bytes]",
+    stream: io.Reader[bytes],
     target: str,
     *,
     overwrite: bool = False,

@@ -1,11 +1,7 @@
 """An iterator of blocks as a binary file, for code that wants to call `read`."""
 
 import io
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
+from collections.abc import Buffer, Iterable
 
 
 def as_file(blocks: Iterable[bytes | memoryview]) -> io.BufferedReader:
@@ -20,7 +16,7 @@ class _Blocks(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: "WriteableBuffer") -> int:
+    def readinto(self, buffer: Buffer) -> int:
         self._unread = self._unread or memoryview(next(self._blocks, b""))
         view = memoryview(buffer)
         count = min(len(view), len(self._unread))

@@ -70,7 +70,7 @@ class WebServer:
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="web", daemon=True)
 
-    def __enter__(self) -> "WebServer":
+    def __enter__(self) -> WebServer:
         self._thread.start()
         return self
 

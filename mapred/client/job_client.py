@@ -18,6 +18,7 @@ from mapred.client.status import JobStatus
 from mapred.layout import JobFolder, check_output, new_job_id
 from mapred.proto import jobs_pb2 as pb
 from mapred.task.loader import Submission
+lazy from dfs.net.rpc import RpcClient
 
 _INLINE_BUNDLE_BYTES = 256 * KIB
 _INTERRUPTED_PATIENCE_S = 5.0
@@ -27,8 +28,6 @@ class JobClient:
     """Safe to share between threads."""
 
     def __init__(self, settings: Settings | None = None) -> None:
-        from dfs.net.rpc import RpcClient
-
         self.settings = settings or Settings.load()
         service = pb.DESCRIPTOR.services_by_name["JobMaster"]
         self._master = RpcClient(self.settings, self.settings.mapred_masters, service, "the job master")
@@ -116,6 +115,6 @@ def kill_if_possible(job: JobHandle) -> bool:
     """For a user who has pressed Ctrl-C, and will not wait long for a master."""
     try:
         job.kill(_INTERRUPTED_PATIENCE_S)
-    except (RackwiseError, TimeoutError):
+    except RackwiseError, TimeoutError:
         return False
     return True

@@ -45,7 +45,7 @@ class JobStatus:
     notes: list[str]
 
     @classmethod
-    def of(cls, status: pb.JobStatus) -> "JobStatus":
+    def of(cls, status: pb.JobStatus) -> JobStatus:
         counters: Counters = {}
         step_counters: list[Counters] = [{} for _ in range(status.steps)]
         for counter in status.counters:
@@ -81,7 +81,7 @@ class JobFailed(RackwiseError):
     status: JobStatus
 
     @classmethod
-    def of(cls, status: JobStatus) -> "JobFailed":
+    def of(cls, status: JobStatus) -> JobFailed:
         error = cls(
             f"{status.id} was killed" if status.state == "killed" else f"{status.id} failed: {status.error}"
         )

@@ -41,7 +41,7 @@ class Block:
         line = self.line and self.line + self.data.count(b"\n", 0, position)
         return Place(self.path, self.offset + position, line)
 
-    def part(self, start: int, end: int | None = None) -> "Block":
+    def part(self, start: int, end: int | None = None) -> Block:
         line = self.line and self.line + self.data.count(b"\n", 0, start)
         return Block(self.data[start:end], self.path, self.offset + start, line)
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+lazy import pyarrow as pa
+
 from mapred.formats.source import Source, SourceFile
 
 SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "zstd": ".zst", "xz": ".xz"}
@@ -38,8 +40,6 @@ def decompress(source: Source, step_bytes: int = _READ_BYTES) -> Iterator[bytes]
 
 
 def _arrow_members(file: SourceFile, name: str, step_bytes: int) -> Iterator[bytes]:
-    import pyarrow as pa
-
     buffered = pa.BufferedInputStream(pa.PythonFile(file, mode="r"), _READ_BYTES)
     with pa.CompressedInputStream(buffered, name) as stream:
         yield from iter(partial(stream.read, step_bytes), b"")
@@ -70,6 +70,4 @@ def compressor(name: str) -> Callable[[Any], Any]:
         return partial(bz2.BZ2File, mode="wb")
     if name == "xz":
         return partial(lzma.LZMAFile, mode="wb")
-    import pyarrow as pa
-
     return partial(pa.CompressedOutputStream, compression=name)

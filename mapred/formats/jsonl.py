@@ -50,7 +50,7 @@ class JsonBatch:
         try:
             # One call for all the lines is several times faster than one for each.
             values: list[Any] = json.loads("[" + ",\n".join(self._records) + "]")
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             values = []
         if len(values) != len(self):
             values = [self._parse(index) for index in range(len(self))]

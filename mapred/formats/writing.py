@@ -3,14 +3,14 @@
 import io
 from abc import ABC, abstractmethod
 from importlib import import_module
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Any, Protocol, cast
 
 from mapred.formats.compression import SUFFIXES, compressor
 from mapred.formats.errors import BadOutput
 from mapred.proto import formats_pb2 as pb
 
 # A list of Python objects, or a pyarrow array, chunked array, record batch or table.
-Column: TypeAlias = Any
+type Column = Any
 
 _WRITERS = {
     pb.TEXT: ("text", "TextWriter"),

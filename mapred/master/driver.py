@@ -3,7 +3,6 @@
 import functools
 import logging
 from collections.abc import Callable
-from typing import TypeVar
 
 from dfs.commandline import describe
 from dfs.errors import Fenced, InvalidRequest, RackwiseError
@@ -24,7 +23,6 @@ from mapred.task.ranges import choose_ranges, range_sizes
 
 MAX_MAPS = 500_000
 
-Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
@@ -71,7 +69,7 @@ class Driver:
         except Exception as error:
             self._dispatcher.stop_job(self._job, _failure(error))
 
-    def _while_running(self, work: Callable[[], Result]) -> Result:
+    def _while_running[Result](self, work: Callable[[], Result]) -> Result:
         return self._storage.persistently(work, lambda: self._job.verdict is None)
 
     def _keep_hold(self) -> None:

@@ -2,7 +2,6 @@
 
 import struct
 import threading
-from typing import TypeVar
 
 from google.protobuf.message import DecodeError
 
@@ -17,8 +16,6 @@ FORMAT_VERSION = 1
 KEPT_JOBS = 200
 # The format version and the length of the status.
 _HEADER = struct.Struct("<BI")
-
-Part = TypeVar("Part", pb.JobStatus, pb.AttemptPage)
 
 
 class History:
@@ -69,7 +66,7 @@ class History:
     def attempts(self, job_id: str) -> pb.AttemptPage:
         return self._read(job_id, pb.AttemptPage)
 
-    def _read(self, job_id: str, kind: type[Part]) -> Part:
+    def _read[Part: (pb.JobStatus, pb.AttemptPage)](self, job_id: str, kind: type[Part]) -> Part:
         reader = self._storage.client.open(_path(job_id))
         damaged = Corrupt(f"the history of {job_id}, {_path(job_id)}, is damaged")
         version, status_bytes = _HEADER.unpack(reader.read(0, _HEADER.size).ljust(_HEADER.size, b"\0"))

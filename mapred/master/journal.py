@@ -118,5 +118,5 @@ class Journal:
                     return
             try:
                 self._storage.persistently(self.flush, lambda: not self._closed)
-            except (RackwiseError, OSError):
+            except RackwiseError, OSError:
                 return  # The flush before publishing tries again, and tells the user.

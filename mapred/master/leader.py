@@ -80,7 +80,7 @@ class Leader:
             try:
                 listed.jobs.append(self.watch(pb.WatchRequest(id=job_id)))
                 listed.jobs[-1].ClearField("counters")
-            except (InvalidRequest, FileNotFoundError):
+            except InvalidRequest, FileNotFoundError:
                 continue  # Pushed out of the history just now.
             except (Corrupt, Incompatible, OSError) as error:
                 listed.jobs.add(id=job_id, state="unknown", error=describe(error))

@@ -25,7 +25,7 @@ def publish(storage: Storage, spec: JobSpec, parts: Sequence[Part]) -> None:
     replaced_id = check_output(storage.namespace, spec.output, True) if spec.overwrite else 0
     try:
         _gather_and_rename(storage, spec, parts, replaced_id)
-    except (Conflict, FileExistsError, NotADirectoryError):
+    except Conflict, FileExistsError, NotADirectoryError:
         check_output(storage.namespace, spec.output, spec.overwrite)  # Says it in the user's terms.
         raise
 

@@ -4,7 +4,6 @@ import errno
 import logging
 import threading
 from collections.abc import Callable
-from typing import TypeVar
 
 from dfs.client import Client
 from dfs.errors import Fenced, OutcomeUnknown, Unavailable
@@ -14,7 +13,6 @@ from dfs.settings import ClusterStopped
 
 _RETRY_S = 0.5
 
-Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
@@ -35,7 +33,7 @@ class Storage:
         if status and status.open_chunk_id:
             self._caller.call("SealChunk", SealRequest(chunk_id=status.open_chunk_id), ChunkLocation)
 
-    def persistently(
+    def persistently[Result](
         self, work: Callable[[], Result], is_wanted: Callable[[], bool] = lambda: True
     ) -> Result:
         """Repeats work that is safe to repeat for as long as the filesystem is out of reach."""

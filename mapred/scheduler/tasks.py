@@ -24,7 +24,7 @@ class Task:
     nodes: tuple[str, ...] = ()
     racks: tuple[str, ...] = ()
     state: TaskState = TaskState.IDLE
-    attempts: list["Attempt"] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
     # Outlives the loss of a map's run: finished reduces were fed by it, and a re-run is compared with it.
     winner: Winner | None = None
     failures: int = 0

@@ -5,7 +5,7 @@ import shutil
 import tarfile
 import zipfile
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from dfs.units import MIB
 
@@ -52,10 +52,10 @@ class _WholeHeader(tarfile.TarInfo):
     """By itself, `tarfile` takes a damaged or missing header for the end of the archive."""
 
     @classmethod
-    def fromtarfile(cls, tar: tarfile.TarFile) -> tarfile.TarInfo:
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
         try:
             return super().fromtarfile(tar)
         except tarfile.HeaderError as error:
-            if isinstance(error, tarfile.EOFHeaderError):
+            if isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
                 raise
             raise tarfile.ReadError(f"it is damaged or cut short ({error})") from error

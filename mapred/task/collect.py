@@ -51,7 +51,7 @@ class _Constant:
 @dataclass(frozen=True)
 class _Sequence:
     kind: type
-    fields: tuple["_Shape", ...]
+    fields: tuple[_Shape, ...]
 
 
 # A scalar type stands for itself, and `object` for anything.
@@ -123,7 +123,9 @@ def _widen(old: _Shape, new: _Shape, example: Any = None) -> _Shape:
         return old if example is old.value else _widen(int, new)
     if isinstance(old, _Sequence) and isinstance(new, _Sequence):
         alike = old.kind is new.kind and len(old.fields) == len(new.fields)
-        return _Sequence(old.kind, tuple(map(_widen, old.fields, new.fields, strict=True))) if alike else object
+        return (
+            _Sequence(old.kind, tuple(map(_widen, old.fields, new.fields, strict=True))) if alike else object
+        )
     return old if old == new else object
 
 

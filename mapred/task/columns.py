@@ -75,7 +75,7 @@ def typed_column(objects: Sequence[Any], kind: type, codec: Codec) -> pa.Array:
             return pa.array(objects, SCALAR_TYPES[kind])
         data = struct.Struct(f"{len(objects)}{_STRUCT_CODES[kind]}").pack(*objects)
         return pa.Array.from_buffers(SCALAR_TYPES[kind], len(objects), [None, pa.py_buffer(data)])
-    except (struct.error, UnicodeEncodeError):  # beyond 64 bits, or a lone surrogate
+    except struct.error, UnicodeEncodeError:  # beyond 64 bits, or a lone surrogate
         return box(objects, codec)
 
 

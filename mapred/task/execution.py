@@ -14,6 +14,7 @@ from mapred.task.inputs import MapInput
 from mapred.task.program import Pairs, Program, Step
 from mapred.task.runs import BlockWriter
 from mapred.task.shuffle import Shuffle
+lazy from mapred.task.rewriting import rewrite_parts  # loads Parquet
 
 Keeper = Callable[[Step, Pairs], None]
 
@@ -31,8 +32,6 @@ class Executor:
         task = Task(self._plan, spec, host)
         try:
             if spec.schemas:
-                from mapred.task.rewriting import rewrite_parts  # loads Parquet
-
                 return rewrite_parts(task)
             if self._program is None:
                 self._program = loader.load(self._plan, self._bundle)

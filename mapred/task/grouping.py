@@ -45,7 +45,7 @@ class Groups:
         self._sizes = sizes
 
     @classmethod
-    def of(cls, keys: pa.Array, encode: Callable[[pa.Array], pa.Array], *, alike: bool = False) -> "Groups":
+    def of(cls, keys: pa.Array, encode: Callable[[pa.Array], pa.Array], *, alike: bool = False) -> Groups:
         """`encode` says which keys are equal. It is not needed for text, bytes and integers.
 
         `alike` says that the values are interchangeable, so that it is enough to count each group's pairs.
@@ -61,7 +61,7 @@ class Groups:
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
         return cls(codes, keys.take(firsts))
 
-    def in_order(self, order: Indices) -> "Groups":
+    def in_order(self, order: Indices) -> Groups:
         """The same groups, numbered so that group `order[0]` is the first."""
         keys = self.keys.take(order)
         if self._codes is None:

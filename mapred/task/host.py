@@ -26,7 +26,7 @@ class TaskHost(Protocol):
     def scratch_dir(self) -> Path:
         """An existing folder of this attempt's own, which the host removes afterwards."""
 
-    def open_input(self, piece: Piece) -> "Source":
+    def open_input(self, piece: Piece) -> Source:
         """The piece's whole file. Called once for each piece, in order, so a host may read ahead."""
 
     def create_output(self, name: str) -> Sink:

@@ -28,7 +28,7 @@ def imports_of(script: Path) -> list[str]:
 def _imports_in(source: bytes) -> list[str]:
     try:
         return imported_modules(ast.parse(source))
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return []  # it may never be imported; if it is, Python says what is wrong with it
 
 

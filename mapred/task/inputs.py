@@ -28,7 +28,7 @@ _SHARE_BEFORE_SORTING = 0.9
 
 
 class _GuardedSource:
-    def __init__(self, inputs: "MapInput", piece: Piece) -> None:
+    def __init__(self, inputs: MapInput, piece: Piece) -> None:
         self._inputs = inputs
         self._source = inputs.task.host.open_input(piece)
         self.path = piece.path

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO, cast
 
 from dfs.errors import Incompatible, InvalidRequest
 from dfs.units import MIB, format_size, parse_size
@@ -22,9 +22,7 @@ from mapred.proto.task_pb2 import JobPlan
 from mapred.task.bundle import Bundle, enter_bundle
 from mapred.task.imports import imported_modules
 from mapred.task.ranges import MAX_REDUCERS
-
-if TYPE_CHECKING:
-    from mapred.task.program import Program
+lazy from mapred.task.program import Program
 
 FORMAT_VERSION = 1
 MEMORY_SETTING = "rackwise.task.memory"
@@ -91,7 +89,7 @@ def prepare(request: JobRequest) -> Submission:
     return Submission(plan, bundle.pack())
 
 
-def load(plan: JobPlan, bundle: Path | BinaryIO) -> "Program":
+def load(plan: JobPlan, bundle: Path | BinaryIO) -> Program:
     """Unpacks the bundle into the working folder, runs the setup commands and imports the job."""
     if plan.format_version > FORMAT_VERSION:
         raise Incompatible(
@@ -128,7 +126,7 @@ def _imports_mrjob(script: Path, seen: set[Path]) -> bool:
     source = script.read_bytes()
     try:
         names = imported_modules(ast.parse(source))
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return b"mrjob" in source  # perhaps Python 2, which that front end explains
     if any(name.partition(".")[0] == "mrjob" for name in names):
         return True

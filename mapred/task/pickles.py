@@ -74,5 +74,5 @@ def _pack_alike(cells: Any, kind: type) -> pa.Array:
     return pa.Array.from_buffers(pa.large_binary(), len(rows), buffers)
 
 
-def _loaded(column: pa.Array) -> "map[Any]":
+def _loaded(column: pa.Array) -> map[Any]:
     return map(pickle.loads, column.to_numpy(zero_copy_only=False))

@@ -62,7 +62,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, at: slice) -> "Rows":
+    def __getitem__(self, at: slice) -> Rows:
         return Rows(*(column[at] for column in self.columns))
 
     @property
@@ -70,7 +70,7 @@ class Rows:
         """Those that a run stores."""
         return [self.keys, self.values] if self.labels is None else [self.keys, self.values, self.labels]
 
-    def take(self, indices: Indices) -> "Rows":
+    def take(self, indices: Indices) -> Rows:
         chosen = pa.array(indices)
         return Rows(*(take(column, chosen) for column in self.columns))
 
@@ -85,7 +85,7 @@ class Step(ABC):
     """Whether `shuffle` groups the buffer, which takes more memory than sorting it."""
 
     @abstractmethod
-    def map(self, inputs: "MapInput") -> Iterable[Pairs]:
+    def map(self, inputs: MapInput) -> Iterable[Pairs]:
         """Called once, even with no input. Batches should be of a few MiB at most."""
 
     @abstractmethod
@@ -112,7 +112,7 @@ class Program(ABC):
     """A job's code, loaded once in each task process."""
 
     @abstractmethod
-    def step(self, task: "Task") -> Step:
+    def step(self, task: Task) -> Step:
         """The step numbered `task.spec.step`, set up for this task."""
 
 

@@ -155,7 +155,7 @@ class Shuffle:
 def _lost_on_failure(run: Run) -> Iterator[None]:
     try:
         yield
-    except (Incompatible, MemoryError):
+    except Incompatible, MemoryError:
         raise
     except Exception as error:
         raise RunLost(run.map_index, error) from error

@@ -6,7 +6,6 @@ and the position keeps it stable. Short keys are padded with zeros, which can on
 order. Whatever is still tied after a few rounds goes to Arrow, which compares whole keys.
 """
 
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

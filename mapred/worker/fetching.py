@@ -4,6 +4,8 @@ import os
 from collections import defaultdict
 from functools import cached_property
 
+lazy import numpy as np  # The worker's server shares this module's limits, and has no use for numpy.
+
 from dfs.errors import Corrupt
 from dfs.net.bulk import ConnectionPool
 from dfs.proto.wire_pb2 import Empty
@@ -31,8 +33,6 @@ class RunFetcher:
             if run.name not in self._ahead:
                 self._fetch_ahead(run)
             return self._ahead.pop(run.name)
-        import numpy as np  # The worker's server shares this module's limits, and has no use for numpy.
-
         buffer = np.empty(length_bytes, np.uint8).data  # Unlike a bytearray, it is not zeroed.
         read = self._read_local if is_local else self._read_remote
         for start in range(0, length_bytes, _FETCH_BYTES):

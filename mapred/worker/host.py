@@ -13,7 +13,6 @@ from google.protobuf.message import Message
 from dfs.client import Client, FileWriter, ReducedDurability
 from dfs.errors import path_error
 from dfs.net.bulk import ConnectionPool
-from dfs.net.caller import Reply
 from dfs.proto.wire_pb2 import Empty
 from dfs.reserve import Claimant
 from dfs.units import MIB, format_size
@@ -36,7 +35,7 @@ class RelayCaller:
         self._pool = pool
         self._worker_address = worker_address
 
-    def call(
+    def call[Reply: Message](
         self, method: str, request: Message, reply_type: type[Reply], *, timeout_s: float | None = None
     ) -> Reply:
         header = pb.WorkerRequest(relay=pb.RelayCall(method=method, timeout_s=timeout_s))

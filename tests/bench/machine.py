@@ -49,5 +49,5 @@ def _first(pattern, text):
 def _output(command):
     try:
         return subprocess.run(command, capture_output=True, text=True, timeout=20).stdout
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return ""

@@ -50,7 +50,7 @@ def test_an_address_is_refused_or_names_one_normal_path(text):
         assert text.endswith(local_path(text))
     try:
         path = filesystem_path(text)
-    except (InvalidRequest, OSError):
+    except InvalidRequest, OSError:
         return
     paths.check(path)
     assert filesystem_path(path) == filesystem_path(f"dfs://{path}") == path

@@ -30,6 +30,8 @@ from cluster.plan import DaemonSpec, Kind, Member, Metrics, Plan
 from cluster.topology import Shape, Topology
 from dfs.errors import InvalidRequest, RackwiseError
 from dfs.settings import TLS_FOLDER, Settings
+lazy from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
+lazy from dfs.master.backup import newest_copy
 
 _CLUSTER_LABEL = "rackwise.cluster"
 _MEMBER_LABEL = "rackwise.member"
@@ -289,9 +291,6 @@ class DockerBackend:
                 engine.remove(container)
 
     def _newest_copy(self, scratch: Path) -> Path:
-        from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
-        from dfs.master.backup import newest_copy
-
         containers, folders = self._containers(), []
         for node in [node for node in self._plan.of_kind(Kind.NODE) if node.name in containers]:
             for disk in node.disks:

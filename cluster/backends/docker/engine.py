@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from pathlib import Path
-from typing import TypeVar
 
 import docker
 from docker.errors import APIError, DockerException
@@ -19,8 +18,6 @@ from dfs.errors import RackwiseError
 _AT_ONCE = 8
 _CALL_TIMEOUT_S = 180
 _IMAGE_USER_ID = 10001  # As in the Dockerfile.
-
-Item = TypeVar("Item")
 
 
 def connect() -> docker.DockerClient:
@@ -43,7 +40,7 @@ def refusals_explained() -> Iterator[None]:
         raise RackwiseError("the Docker engine has stopped answering; see `docker info`") from None
 
 
-def for_each(act: Callable[[Item], object], items: Iterable[Item]) -> None:
+def for_each[Item](act: Callable[[Item], object], items: Iterable[Item]) -> None:
     with refusals_explained(), ThreadPoolExecutor(_AT_ONCE) as pool:
         list(pool.map(act, items))
 

@@ -26,7 +26,7 @@ class ClientFront:
             term, service = self._seat.leading()
             try:
                 reply = getattr(service, method)(request)
-            except (RackwiseError, OSError):
+            except RackwiseError, OSError:
                 term.confirm()  # "No such file" can be stale too.
                 raise
             if method not in _LOGGED:

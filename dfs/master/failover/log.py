@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import xxhash
 
@@ -19,15 +18,13 @@ _NO_INDEX = 10**20 - 1
 _ROOT = "/rackwise/"
 _PAST_ROOT = "/rackwise0"
 
-Result = TypeVar("Result")
-
 
 def after(position: LogPosition, entry: bytes) -> LogPosition:
     """An entry holds the digest before it, so equal digests mean equal histories."""
     return LogPosition(log_id=position.log_id, index=position.index + 1, digest=xxhash.xxh3_128_digest(entry))
 
 
-def persistently(attempt: Callable[[], Result]) -> Result:
+def persistently[Result](attempt: Callable[[], Result]) -> Result:
     deadline = time.monotonic() + PATIENCE_S
     while True:
         try:

@@ -85,7 +85,7 @@ class Seat:
                     pause_s = max(_POLL_S, min(_IDLE_POLL_S, self._free_at_s - time.monotonic()))
             except Fenced:
                 pass  # Another master was quicker.
-            except (Incompatible, StoreDamaged):
+            except Incompatible, StoreDamaged:
                 raise
             except RackwiseError as error:
                 self._explain(str(error))

@@ -118,7 +118,7 @@ def _run_independently(transaction: Transaction, operation: Operation, applied: 
         _run(transaction, operation, applied, _change, change)
     except StoreDamaged:
         raise
-    except (RackwiseError, OSError):
+    except RackwiseError, OSError:
         reply = BatchReply()
         for index, mutation in enumerate(change.batch.mutations):
             try:

@@ -99,11 +99,11 @@ class Store:
             sync_folder(file.parent)
             sync_folder(file.parent.parent)
 
-    def read(self) -> "Transaction":
+    def read(self) -> Transaction:
         """One point in time. While it is open the file cannot reuse pages, so keep it short."""
         return Transaction(self, self.environment.begin())
 
-    def write(self) -> "Transaction":
+    def write(self) -> Transaction:
         """Is committed and synced when its `with` block ends without an exception."""
         return Transaction(self, self.environment.begin(write=True))
 
@@ -118,7 +118,7 @@ class Store:
                 if sum(1 for _ in view.scan(table)) != view.count(table):
                     raise damaged(self.file, f"rows of `{table}` are missing")
 
-    def replace_with(self, other: "Store") -> None:
+    def replace_with(self, other: Store) -> None:
         """Take over another store's content, in one transaction."""
         with other.environment.begin() as source, self.environment.begin(write=True) as target:
             for name, table in self.tables.items():
@@ -148,13 +148,13 @@ def passes_trial(image: BinaryIO) -> bool:
 
 
 class Transaction:
-    def __init__(self, store: Store, raw: "lmdb.Transaction[bytes]") -> None:
+    def __init__(self, store: Store, raw: lmdb.Transaction[bytes]) -> None:
         self._store = store
         self._raw = raw
         self._tables = store.tables
         self._header: Header | None = None
 
-    def __enter__(self) -> "Transaction":
+    def __enter__(self) -> Transaction:
         return self
 
     def __exit__(self, kind: object, error: object, _: object) -> None:
@@ -165,7 +165,7 @@ class Transaction:
         if isinstance(error, lmdb.CorruptedError | lmdb.PageNotFoundError | DecodeError):
             raise damaged(self._store.file, error) from None
 
-    def nested(self) -> "Transaction":
+    def nested(self) -> Transaction:
         """A part of this transaction that an exception undoes."""
         self._header = None
         return Transaction(self._store, self._store.environment.begin(parent=self._raw, write=True))

@@ -76,7 +76,8 @@ class QuoteScan:
         return np.delete(self._bytes, self._outside(np.flatnonzero(padded)) + 1).tobytes()
 
     def _outside(self, positions: NDArray[np.intp]) -> NDArray[np.intp]:
-        return positions[~self._states[np.searchsorted(self._ends, positions, "right")]]
+        inside: NDArray[np.bool_] = self._states[np.searchsorted(self._ends, positions, "right")]
+        return positions[~inside]
 
     def _is_separator(self, codes: NDArray[np.uint8]) -> NDArray[np.bool_]:
         found: NDArray[np.bool_] = (codes == self._syntax.delimiter[0]) | (codes == _LF) | (codes == _CR)

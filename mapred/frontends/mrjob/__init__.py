@@ -5,19 +5,15 @@ In a task, `program` calls its functions on the engine, and hands commands to th
 """
 
 import json
-from typing import TYPE_CHECKING
 
 from mapred.frontends.mrjob.planning import prepare
 from mapred.proto.task_pb2 import JobPlan
-
-if TYPE_CHECKING:
-    from mapred.task.program import Program
+lazy from mapred.frontends.mrjob.planning import Recipe
+lazy from mapred.frontends.mrjob.program import MRJobProgram
+lazy from mapred.task.program import Program
 
 __all__ = ["load", "prepare"]
 
 
-def load(plan: JobPlan) -> "Program":
-    from mapred.frontends.mrjob.planning import Recipe
-    from mapred.frontends.mrjob.program import MRJobProgram
-
+def load(plan: JobPlan) -> Program:
     return MRJobProgram(Recipe(**json.loads(plan.program)))

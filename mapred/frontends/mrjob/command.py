@@ -40,7 +40,7 @@ def python(script: str, arguments: tuple[str, ...], is_module: bool) -> None:
             run_script(Path(script), arguments)
     except WrongUsage as error:
         raise click.UsageError(str(error)) from None
-    except (RackwiseError, BrokenPipeError):
+    except RackwiseError, BrokenPipeError:
         raise
     except Exception as error:
         click.echo(describe_exception(error), err=True)

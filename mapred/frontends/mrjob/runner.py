@@ -13,6 +13,8 @@ from mapred.frontends.mrjob.filesystem import Filesystem
 from mapred.frontends.mrjob.planning import DriverRequest
 from mapred.frontends.mrjob.refusals import refuse_removed_name
 from mapred.task import loader
+lazy from mapred.cli.foreground import run_in_foreground
+lazy from mapred.client import JobFailed
 
 
 class Runner:
@@ -33,9 +35,6 @@ class Runner:
         self.cleanup()
 
     def run(self) -> None:
-        from mapred.cli.foreground import run_in_foreground
-        from mapred.client import JobFailed
-
         if self._has_run:
             raise ValueError("this runner has run its job; make another")
         job = self._job

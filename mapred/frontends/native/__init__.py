@@ -5,7 +5,7 @@ import pickle
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dfs.errors import InvalidRequest
 from mapred import formats
@@ -16,9 +16,9 @@ from mapred.proto.task_pb2 import InputPlan, JobPlan, StepPlan
 from mapred.task.bundle import Bundle
 from mapred.task.failures import blaming_the_job
 from mapred.task.loader import JobRequest, WrongUsage
-
-if TYPE_CHECKING:
-    from mapred.task.program import Program
+lazy from mapred.frontends.native.fresh import FreshClass
+lazy from mapred.frontends.native.step import NativeProgram
+lazy from mapred.task.program import Program
 
 
 def prepare(request: JobRequest, bundle: Bundle) -> JobPlan:
@@ -42,11 +42,8 @@ def prepare(request: JobRequest, bundle: Bundle) -> JobPlan:
             return _plan(job, (bundle.add_script(script), name), request, bundle)
 
 
-def load(plan: JobPlan, job: type[Job] | None = None) -> "Program":
+def load(plan: JobPlan, job: type[Job] | None = None) -> Program:
     """`job` is the class itself, for a run in the process that has it."""
-    from mapred.frontends.native.fresh import FreshClass
-    from mapred.frontends.native.step import NativeProgram
-
     script, packed_job, packed_options = pickle.loads(plan.program)
     path = Path(script[0]).absolute() if script else None
 

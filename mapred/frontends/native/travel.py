@@ -22,6 +22,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+lazy import cloudpickle
+
 from dfs.errors import Incompatible, InvalidRequest
 from mapred.job import Job
 from mapred.task.bundle import Bundle
@@ -96,8 +98,6 @@ def pack(payload: Any, job: type | None, bundle: Bundle, *, as_copy: bool = Fals
 
     With `as_copy` the job's bases go by value too, and unpacking makes new classes even in this process.
     """
-    import cloudpickle
-
     classes = (job.__mro__ if as_copy else [job]) if job else []
     homes = dict.fromkeys(sys.modules.get(each.__module__) for each in classes)
     by_value = [home for home in homes if home and _import_root(home)]

@@ -6,7 +6,6 @@ The mrjob front end builds on this one, as mrjob builds on Hadoop Streaming.
 import json
 import shlex
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING
 
 from dfs.errors import InvalidRequest
 from mapred.frontends.streaming.jobconf import JobConf, java_class
@@ -14,9 +13,8 @@ from mapred.frontends.streaming.planning import new_plan
 from mapred.proto.task_pb2 import JobPlan
 from mapred.task.bundle import Bundle
 from mapred.task.loader import JobRequest
-
-if TYPE_CHECKING:
-    from mapred.task.program import Program
+lazy from mapred.frontends.streaming.program import StreamingProgram
+lazy from mapred.task.program import Program
 
 AGGREGATE = "aggregate"
 _NO_REDUCER = "NONE"
@@ -55,9 +53,7 @@ def prepare(request: JobRequest, bundle: Bundle) -> JobPlan:
     return plan
 
 
-def load(plan: JobPlan) -> "Program":
-    from mapred.frontends.streaming.program import StreamingProgram
-
+def load(plan: JobPlan) -> Program:
     return StreamingProgram(StreamingJob(**json.loads(plan.program)))
 
 

@@ -12,6 +12,7 @@ from dfs.transfer.urls import filesystem_path, local_path, url_scheme
 from mapred.frontends.streaming import jobconf
 from mapred.frontends.streaming.planning import local_copy
 from mapred.task import loader
+lazy from mapred.cli.foreground import run_in_foreground
 
 _TAKE_SEVERAL = ("-input", "-file", "-jobconf", "-cmdenv")
 _SETTING_FLAGS = {
@@ -82,8 +83,6 @@ def streaming(**flags: Any) -> None:
       mapred streaming -files count.py -input /books -output /counts \\
           -mapper "tr -s ' ' '\\n'" -reducer count.py
     """
-    from mapred.cli.foreground import run_in_foreground
-
     submission = loader.prepare(as_request(flags))
     output = _located(flags["output"], flags)
     run_in_foreground(submission, output, overwrite=flags["overwrite"], report=flags["report"])

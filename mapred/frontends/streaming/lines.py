@@ -46,11 +46,11 @@ def find_separator(column: pa.Array, separator: bytes, number: int) -> Indices:
         if len(places) == 1:
             return np.full(len(column), NOT_FOUND)
         found = places.take(places.searchsorted(offsets[:-1]) + number - 1, mode="clip")
-        return np.where(found < offsets[1:], found - offsets[:-1], NOT_FOUND)
+        return np.asarray(np.where(found < offsets[1:], found - offsets[:-1], NOT_FOUND))
     parts = pc.split_pattern(column, separator, max_splits=number)
     bounds = parts.offsets.to_numpy()
     rest = lengths(parts.values)[bounds[1:] - 1]
-    return np.where(np.diff(bounds) > number, lengths(column) - rest - len(separator), NOT_FOUND)
+    return np.asarray(np.where(np.diff(bounds) > number, lengths(column) - rest - len(separator), NOT_FOUND))
 
 
 def lengths(column: pa.Array) -> Indices:

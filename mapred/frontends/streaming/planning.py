@@ -7,6 +7,8 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any
 
+lazy import fsspec
+
 from dfs.errors import InvalidRequest
 from dfs.transfer.urls import filesystem_path, is_filesystem_url, local_path
 from dfs.units import GIB, MIB
@@ -56,8 +58,6 @@ def new_plan(
 
 def open_location(location: str) -> tuple[Any, str]:
     """An fsspec filesystem, ours or the local one, and the path in it."""
-    import fsspec
-
     if is_filesystem_url(location):
         return fsspec.filesystem("dfs"), filesystem_path(location)
     return fsspec.filesystem("file"), local_path(location)

@@ -63,7 +63,7 @@ def run_command(
         raise GaveUp(_describe_exit(words, status, log.tail))
 
 
-def _start(words: Sequence[str]) -> "subprocess.Popen[bytes]":
+def _start(words: Sequence[str]) -> subprocess.Popen[bytes]:
     # Found here, because Popen would pass over a shipped script that cannot start, to the next of its name.
     program, pipe = shutil.which(words[0]) or words[0], subprocess.PIPE
     try:
@@ -86,9 +86,7 @@ def _start(words: Sequence[str]) -> "subprocess.Popen[bytes]":
         raise GaveUp(f"cannot run {words[0]}: {error.strerror}; {hint}") from None
 
 
-def _exchange(
-    process: "subprocess.Popen[bytes]", blocks: Iterator[Block], log: "StderrLog"
-) -> Iterator[bytes]:
+def _exchange(process: subprocess.Popen[bytes], blocks: Iterator[Block], log: StderrLog) -> Iterator[bytes]:
     """Feeds the command and gives its output as it comes, until it has closed stdout and stderr."""
     stdin, stdout, stderr = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
     for pipe in (stdin, stdout):

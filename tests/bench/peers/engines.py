@@ -25,7 +25,7 @@ def package_folder(python, package):
         return Path(
             subprocess.check_output([python, "-c", find], stderr=subprocess.DEVNULL, text=True).strip()
         )
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         raise Missing(f"`{package}` is not installed; `make bench-peers` installs it") from None
 
 

@@ -33,7 +33,7 @@ LOADING = ContextVar("loading", default=False)
 class JobFound(BaseException):
     """Stops such a script where it would start its job."""
 
-    def __init__(self, job_class: type["MRJob"], *, by_run: bool) -> None:
+    def __init__(self, job_class: type[MRJob], *, by_run: bool) -> None:
         self.job_class = job_class
         self.by_run = by_run
 
@@ -57,7 +57,7 @@ class MRJob:
     LIBJARS: ClassVar[list[str]] = []
 
     # Named so as to stay clear of a job's own attributes.
-    rackwise_task: "Task | None" = None
+    rackwise_task: Task | None = None
     rackwise_shipped: Mapping[str, str] = {}
     rackwise_is_script = False
 
@@ -208,7 +208,7 @@ class MRJob:
     def mr_job_script(cls) -> str | None:
         try:
             return inspect.getfile(cls)
-        except (OSError, TypeError):
+        except OSError, TypeError:
             return None
 
     # Starting the job
@@ -241,7 +241,7 @@ class MRJob:
                 self.stdout.writelines(runner.cat_output())
                 self.stdout.flush()
 
-    def make_runner(self) -> "Runner":
+    def make_runner(self) -> Runner:
         if LOADING.get():
             raise JobFound(type(self), by_run=False)
         if self.is_task():
