@@ -1,6 +1,6 @@
 # The image of `cluster up --backend docker`, and of the Compose file from `cluster configure`.
-# Any Debian or Ubuntu base with Python 3.11 or later will do; jobs can import what it has installed.
-ARG BASE_IMAGE=python:3.12-slim
+# Any Debian or Ubuntu base with Python 3.15 or later will do; jobs can import what it has installed.
+ARG BASE_IMAGE=python:3.15-slim
 FROM ${BASE_IMAGE}
 
 # etcd is for three masters; iproute2 and nftables are for --uplink and `cluster isolate`.

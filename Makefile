@@ -40,7 +40,7 @@ bench: .venv/installed-dev
 bench-quick: .venv/installed-dev
 	$(BIN)/python -m tests.bench --quick $(BENCH)
 
-# The peers have an environment of their own: none is a dependency of Rackwise. mrjob needs Python 3.11.
+# The peers have an environment of their own: none is a dependency of Rackwise.
 bench-peers:
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet pyspark 'dask[complete]' duckdb mrjob polars setuptools

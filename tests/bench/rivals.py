@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import os
 import shutil
 import subprocess
+from pathlib import Path
 
 from tests.bench import digests
 from tests.bench import workloads as w
@@ -32,13 +34,14 @@ def _warm_engine(peer, bench):
 def _mrjob(bench):
     engines.package_folder(bench.peers_python, "mrjob")
     local = ["--no-conf", "-q", "-r", "local", f"--num-cores={CORES}", "--no-bootstrap-mrjob"]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1] / "for_mrjob")}
     files = {
         workload.program: workload.jobs.get(w.MRJOB_FILE) for workload in (w.WORD_COUNT, w.RATINGS, w.MEAN)
     }
 
     def ask(program, source, output):
         command = [bench.peers_python, JOBS / files[program], *local, source, "-o", output]
-        subprocess.run(command, check=True, cwd=bench.scratch)
+        subprocess.run(command, check=True, cwd=bench.scratch, env=environment)
 
     yield ask
 

@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from operator import is_
-from types import FunctionType, ModuleType
+from types import FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -69,7 +69,9 @@ class FreshClass:
             if self._shipped_modules().keys() - self._shipped.keys():
                 return True
         is_rebound = any(
-            before.get(name, before) is not value and name[:2] != "__"
+            before.get(name, before) is not value
+            and name[:2] != "__"
+            and type(before.get(name)) is not LazyImportType
             for names, before in self._names
             for name, value in names.items()
         )

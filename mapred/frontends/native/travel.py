@@ -5,6 +5,7 @@ notebook, test or script that defined it is never run again. Either way, the use
 """
 
 import dis
+import functools
 import importlib
 import importlib.util
 import io
@@ -19,7 +20,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 lazy import cloudpickle
@@ -102,11 +103,14 @@ def pack(payload: Any, job: type | None, bundle: Bundle, *, as_copy: bool = Fals
     homes = dict.fromkeys(sys.modules.get(each.__module__) for each in classes)
     by_value = [home for home in homes if home and _import_root(home)]
     needs, pickled = _Needs(), io.BytesIO()
-    methods: dict[str, Any] = {"persistent_id": needs.note}
-    if as_copy:
-        methods["reducer_override"] = lambda self, item: _untracked(
-            item, cloudpickle.Pickler.reducer_override(self, item)
-        )
+
+    def reduce(pickler: cloudpickle.Pickler, item: object) -> Any:
+        reduced = cloudpickle.Pickler.reducer_override(pickler, item)
+        if reduced is not NotImplemented and isinstance(item, FunctionType) and _resolve_lazy_imports(item):
+            reduced = cloudpickle.Pickler.reducer_override(pickler, item)
+        return _untracked(item, reduced) if as_copy else reduced
+
+    methods: dict[str, Any] = {"persistent_id": needs.note, "reducer_override": reduce}
     pickler = type("Pickler", (cloudpickle.Pickler,), methods)(pickled, protocol=5)
     sent = {"__main__", *(module.__name__ for module in by_value)}
     with _lock:
@@ -116,7 +120,14 @@ def pack(payload: Any, job: type | None, bundle: Bundle, *, as_copy: bool = Fals
         try:
             pickler.dump(payload)
             pickler.dump([each for each in needs.classes if each.__module__ in sent])
-        except (pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError) as error:
+        except (
+            pickle.PicklingError,
+            TypeError,
+            AttributeError,
+            ValueError,
+            RuntimeError,
+            ImportError,
+        ) as error:
             raise InvalidRequest(
                 f"the job uses something that cannot be sent to its tasks ({error}); "
                 "create it in mapper_init or reducer_init instead"
@@ -129,6 +140,21 @@ def pack(payload: Any, job: type | None, bundle: Bundle, *, as_copy: bool = Fals
             bundle.add_modules(root, [name])
     sources = {name: linecache.getlines(name) for name in needs.sources}
     return pickle.dumps((pickled.getvalue(), sources, sys.version_info[:2]))
+
+
+def _resolve_lazy_imports(function: FunctionType) -> bool:
+    """Imports what the function would, since a pending import cannot be pickled. Says if there was any."""
+    names = function.__globals__
+    used = {step.argval for step in _instructions(function.__code__) if step.opcode in dis.hasname}
+    pending = [name for name in used if type(names.get(name)) is LazyImportType]
+    for name in pending:
+        names[name] = LazyImportType.resolve(names[name])
+    # After `lazy import a.b`, even a loaded `a` waits for the first use of `b`.
+    paths = [name.split(".") for name in tuple(sys.lazy_modules) if "." in name]
+    submodules = [path for path in paths if used.issuperset(path) and path[0] in names]
+    for top, *rest in submodules:
+        functools.reduce(lambda module, name: getattr(module, name, None), rest, names[top])
+    return bool(pending or submodules)
 
 
 def _untracked(item: object, reduced: Any) -> Any:
@@ -195,16 +221,16 @@ class _Needs:
                 self.classes[item] = None
         elif isinstance(item, CodeType):
             self.sources.add(item.co_filename)
-            self.modules.update(_imports_in(item))
+            self.modules.update(step.argval for step in _instructions(item) if step.opname == "IMPORT_NAME")
             return marshal.dumps(item)
         return None
 
 
-def _imports_in(code: CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME")
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _imports_in(inner)
+            yield from _instructions(inner)
 
 
 def _root_of(name: str) -> Path | None:

@@ -6,6 +6,7 @@ from mapred.frontends.native.fresh import FreshClass
 
 SOURCE = """
 import array, numpy
+lazy import operator
 
 class Totals:
     lines = 0
@@ -14,7 +15,7 @@ state = {state}
 
 class Job:
     def read(self):
-        return len(str(state))
+        return operator.length_hint(str(state))
 
     def change(self):
         {change}
@@ -39,7 +40,7 @@ def _work_folder(tmp_path, monkeypatch):
     sys.modules.pop("shipped_totals", None)
 
 
-@pytest.mark.parametrize("top", ["import shipped_totals", ""])
+@pytest.mark.parametrize("top", ["import shipped_totals", "lazy import shipped_totals", ""])
 def test_totals_in_a_shipped_module_start_afresh_wherever_it_is_imported(tmp_path, top):
     (tmp_path / "shipped_totals.py").write_text("seen = []")
     source = f"""{top}

@@ -28,6 +28,19 @@ JOB = """
             import late
             yield line, (utils.shout(NAME), late.VALUE)
 """
+LAZY_JOB = """
+    import mapred
+    lazy import utils
+    lazy import xml.dom.minidom
+    lazy import xml.sax.saxutils
+    lazy from shapes.circle import NAME
+
+    class Describe(mapred.Job):
+        def mapper(self, _, line):
+            import late
+            text = xml.dom.minidom.parseString(f"<a>{xml.sax.saxutils.escape(line)}</a>").firstChild
+            yield text.firstChild.data, (utils.shout(NAME), late.VALUE)
+"""
 BESIDE = {
     "utils.py": "import cluster\ndef shout(text): return text.upper() + cluster.MARK",
     "cluster.py": "MARK = '!'",
@@ -51,8 +64,9 @@ def python(folder, *arguments):
     return done.stdout
 
 
+@pytest.mark.parametrize("source", [JOB, LAZY_JOB], ids=["plain imports", "lazy imports"])
 @pytest.mark.parametrize("job", ["'job.py'", "Describe"])
-def test_a_job_runs_elsewhere_and_its_unguarded_script_does_not_run_again(tmp_path, job):
+def test_a_job_runs_elsewhere_and_its_unguarded_script_does_not_run_again(tmp_path, job, source):
     driver = f"""
     import pickle
     from mapred.task import loader
@@ -60,7 +74,7 @@ def test_a_job_runs_elsewhere_and_its_unguarded_script_does_not_run_again(tmp_pa
     submission = loader.prepare(loader.JobRequest({job}, ["lines"]))
     open("../submission", "wb").write(pickle.dumps(submission))
     """
-    write(tmp_path / "home", {"job.py": JOB, "driver.py": JOB + driver, **BESIDE})
+    write(tmp_path / "home", {"job.py": source, "driver.py": source + driver, **BESIDE})
     python(tmp_path / "home", "driver.py")
     shutil.rmtree(tmp_path / "home")
     (tmp_path / "lines").write_text("a\n")
