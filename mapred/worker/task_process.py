@@ -56,7 +56,8 @@ def _prepare_process(log_descriptor: int) -> None:
     os.close(log_descriptor)
     sys.stdout = sys.__stdout__ = _log_stream(1)  # type: ignore[misc]
     sys.stderr = sys.__stderr__ = _log_stream(2)  # type: ignore[misc]
-    faulthandler.enable(all_threads=False)
+    # A C stack would push the job's own frames out of the end of the log, which is what its author sees.
+    faulthandler.enable(all_threads=False, c_stack=False)
     faulthandler.register(signal.SIGUSR2, all_threads=False, chain=True)
     # pandas loads it in the fork server. Unlike `random`, it does not seed itself again after a fork.
     if numpy_random := sys.modules.get("numpy.random"):
