@@ -15,6 +15,9 @@ import traceback
 from types import FrameType
 
 _EXIT_WITH_EXCEPTION = dis.opmap["WITH_EXCEPT_START"]
+# What lies between that and the wait for `__aexit__`.
+_AWAITING = "GET_AWAITABLE", "PUSH_NULL", "LOAD_COMMON_CONSTANT", "SEND", "YIELD_VALUE", "RESUME", "CACHE"
+_AWAITING_CODES = bytes(dis.opmap[name] for name in _AWAITING)
 _HANDLED = dis.opmap["POP_EXCEPT"]
 _RAISES = (dis.opmap["RERAISE"], dis.opmap["RAISE_VARARGS"])
 
@@ -36,12 +39,17 @@ def failure_under_way() -> BaseException | None:
     if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
         return None
     for frame, _ in traceback.walk_stack(sys._getframe()):
-        if frame.f_code.co_code[frame.f_lasti] == _EXIT_WITH_EXCEPTION:
+        if _is_exiting(frame):
             return error
         # A traceback starts at the frame that has caught it.
         if error.__traceback__ and error.__traceback__.tb_frame is frame and _must_raise(frame):
             return error
     return None
+
+
+def _is_exiting(frame: FrameType) -> bool:
+    backwards = frame.f_code.co_code[frame.f_lasti :: -2]
+    return backwards.lstrip(_AWAITING_CODES)[:1] == bytes([_EXIT_WITH_EXCEPTION])
 
 
 def _must_raise(handler: FrameType) -> bool:

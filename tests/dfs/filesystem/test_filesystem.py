@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import io
 import multiprocessing
@@ -162,6 +163,22 @@ def test_a_handler_that_goes_on_raising_keeps_the_old_file(fs, here):
         with pytest.raises(ZeroDivisionError):
             close(fs.open(f"{here}/a", "w"))
         assert fs.cat(f"{here}/a") == kept
+
+
+@pytest.mark.parametrize(("divisor", "kept"), [(0, b"old"), (1, b"new")])
+def test_an_async_block_stores_its_file_only_if_it_succeeds(fs, here, divisor, kept):
+    async def write():
+        async with contextlib.AsyncExitStack() as stack:
+            file = fs.open(f"{here}/a", "w")
+            stack.callback(file.close)
+            stack.push_async_callback(asyncio.sleep, 0)
+            file.write("new")
+            return 1 / divisor
+
+    fs.pipe(f"{here}/a", b"old")
+    with contextlib.suppress(ZeroDivisionError):
+        asyncio.run(write())
+    assert fs.cat(f"{here}/a") == kept
 
 
 def test_a_block_that_ends_without_a_failure_loses_nothing_in_silence(fs, here):
