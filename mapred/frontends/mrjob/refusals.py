@@ -1,6 +1,7 @@
 """Jobs that would fail late, or give a wrong result: each is refused at submission, with the way out."""
 
 import ast
+import builtins
 import re
 from collections.abc import Collection, Iterator
 from typing import NoReturn
@@ -28,7 +29,7 @@ _PYTHON_2_METHODS = {
     "has_key": "the `in` operator",
 }
 _PYTHON_2_SYNTAX = re.compile(
-    r"\b(print|exec)\s+[^\s(=]|\bexcept\s+[\w.]+\s*,|\braise\s+\w+\s*,|\bur['\"]|<>|\b\d+L\b|\blambda\s*\(|"
+    r"\b(print|exec)\s+[^\s(=]|\braise\s+\w+\s*,|\bur['\"]|<>|\b\d+L\b|\blambda\s*\(|"
     r"\bdef\s+\w+\s*\(.*[(,]\s*\("
 )
 _KNOWS_BOTH_PYTHONS = re.compile(rb"\b(PY2|PY3|version_info|NameError|six|future|past)\b|import \*")
@@ -53,11 +54,25 @@ def check_class(job_class: type, base: type) -> None:
 
 def parse_script(source: bytes, path: str) -> ast.Module:
     try:
-        return ast.parse(source, path)
+        tree = ast.parse(source, path)
     except SyntaxError as error:
         line = (error.text or "").strip()
         advice = "; this is Python 2, so port the file to Python 3" if _PYTHON_2_SYNTAX.search(line) else ""
         raise InvalidRequest(f"{path}, line {error.lineno}: {error.msg}{advice}\n    {line}") from None
+    _check_handlers(list(ast.walk(tree)), path)
+    return tree
+
+
+def _check_handlers(nodes: list[ast.AST], path: str) -> None:
+    """Python 2's `except ValueError, error:` parses, as two kinds of exception."""
+    known = {*_defined_names(nodes), *vars(builtins)}
+    for node in nodes:
+        match node:
+            case ast.ExceptHandler(type=ast.Tuple(elts=[_, ast.Name(id=name)]), name=None):
+                if known.isdisjoint((name, "*")):
+                    raise InvalidRequest(
+                        f"{path}, line {node.lineno}: `except ..., {name}:` is Python 2; use `as {name}`"
+                    )
 
 
 def check_driver(tree: ast.Module, path: str) -> None:

@@ -104,6 +104,7 @@ def test_the_script_chooses_the_class_and_may_set_globals_first(capsys):
         ("def reducer(self, k, v): print 'x'", r"job\.py, line 10.*Python 2"),
         ("def reducer(self, k, v): return {}.iteritems()", "iteritems is Python 2; use items"),
         ("def reducer(self, k, v): return xrange(2)", "xrange is Python 2"),
+        ("try: pass\nexcept ValueError, error: pass", "Python 2; use `as error`"),
         ("def spark(self, a, b): pass", "SparkStep"),
         ("def steps(self):\n    from mrjob.step import JarStep\n    return [JarStep('a.jar')]", "JarStep"),
         ("import mrjob.emr", r"imports mrjob\.emr"),
