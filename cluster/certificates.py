@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from dfs import presence
 from dfs.documents import write_durably
 from dfs.net.protocol import TLS_SERVER_NAME
 from dfs.settings import TlsFiles
@@ -26,7 +27,7 @@ class Authority:
     def __init__(self, folder: Path) -> None:
         self._certificate_file = TlsFiles(folder).authority
         key_file = folder / "ca.key"
-        if not self._certificate_file.exists():
+        if not presence.exists(self._certificate_file):
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             key = _new_key(key_file)
             write_durably(self._certificate_file, _self_signed(key))
@@ -66,7 +67,7 @@ class Authority:
 
     def _earlier_certificate(self, files: TlsFiles) -> x509.Certificate | None:
         """The host's, if this authority issued it for the key that is there."""
-        if not (files.key.exists() and files.certificate.exists()):
+        if not (presence.exists(files.key) and presence.exists(files.certificate)):
             return None
         certificate = read_certificate(files.certificate)
         is_ours = certificate.issuer == self._certificate.subject

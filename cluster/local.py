@@ -16,6 +16,7 @@ from cluster.plan import MASTERS, STOP_ORDER, DaemonSpec, Kind, Member, Plan, Ro
 from cluster.readiness import blocked
 from cluster.recovery import find_disk
 from cluster.topology import Node, Shape, Topology
+from dfs import presence
 from dfs.errors import InvalidRequest, RackwiseError
 from dfs.metrics.targets import METRICS_FOLDER, target_file
 from dfs.settings import (
@@ -50,7 +51,7 @@ class LocalCluster:
 
     @property
     def exists(self) -> bool:
-        return self.layout.topology.exists()
+        return presence.exists(self.layout.topology)
 
     @property
     def settings(self) -> Settings:
@@ -140,7 +141,7 @@ class LocalCluster:
             if not self._is_down():
                 raise InvalidRequest("to replace this cluster's secret, stop it first with `cluster down`")
             self._stop_dashboard()
-            if self.layout.authority.exists():
+            if presence.exists(self.layout.authority):
                 Authority.replace(self.layout.authority)
             for name in _TOKEN_FILES:
                 (self.home / name).unlink(missing_ok=True)
@@ -249,12 +250,12 @@ class LocalCluster:
         return select(daemons, [name for group in groups for name in group]) if targets else daemons
 
     def _create(self, shape: Shape) -> None:
-        if (self.home / SETTINGS_FILE).exists():
+        if presence.exists(self.home / SETTINGS_FILE):
             raise self._points_elsewhere()
         backend = self._backend_named(shape.backend)
         tls = TlsFiles(self.home / TLS_FOLDER) if backend.uses_tls else None
         ours = [self.layout.root, self.home / SECRET_FILE, *([tls.folder] if tls else [])]
-        if strays := [path for path in ours if path.exists()]:
+        if strays := [path for path in ours if presence.exists(path)]:
             raise RackwiseError(f"{strays[0]} is in the way; move it, or set RACKWISE_HOME to another folder")
         self.layout.root.mkdir(mode=0o700)
         cluster_id = new_cluster_id()

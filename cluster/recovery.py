@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cluster.plan import Kind, Member, Plan
+from dfs import presence
 from dfs.errors import InvalidRequest, RackwiseError
 lazy from dfs.chunkserver.identity import LABEL_FILE, Identity
 lazy from dfs.master import backup
@@ -25,7 +26,7 @@ def adopt_disk(cluster_id: str, node: Member, disk: str) -> None:
 
     Until told, a node takes an empty folder for a disk that was not mounted.
     """
-    if Path(disk, LABEL_FILE).exists():
+    if presence.exists(Path(disk, LABEL_FILE)):
         raise RackwiseError(f"{disk} is still the old disk; mount an empty one there first")
     identity = Identity(node.name, cluster_id, Path(node.folder, "chunkserver"), [Path(disk)], [Path(disk)])
     if identity.filesystem_id:
@@ -43,7 +44,7 @@ def restore(plan: Plan, members: Sequence[Member], file: Path | None) -> str:
     backup.inspect(source)
     for member in members:
         folder = Path(member.folder)
-        if member.kind in (Kind.DFS_MASTER, Kind.ETCD) and member != first_master and folder.exists():
+        if member.kind in (Kind.DFS_MASTER, Kind.ETCD) and member != first_master and presence.exists(folder):
             folder.rename(f"{folder}.replaced-{time.time_ns() // 10**6}")
     if first_master in members:
         backup.restore(source, Path(first_master.folder))

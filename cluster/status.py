@@ -8,6 +8,7 @@ from cluster.local import LocalCluster
 from cluster.masters import Standing
 from cluster.plan import MASTERS, Kind, Role
 from cluster.survey import Survey, survey
+from dfs import presence
 from dfs.errors import RackwiseError
 from dfs.proto import master_pb2
 from dfs.settings import STOPPED_FILE
@@ -74,7 +75,7 @@ def status(cluster: LocalCluster) -> Status:
         f"no {kind} leads" for kind in _leaderless(found) if len(cluster.settings.dfs_masters) > 1
     ]
     report.problems += _worker_problems(report, found) + _filesystem_problems(found)
-    if (cluster.home / STOPPED_FILE).exists() and set(found.local.values()) == {RunState.STOPPED}:
+    if presence.exists(cluster.home / STOPPED_FILE) and set(found.local.values()) == {RunState.STOPPED}:
         report.problems = ["the cluster is stopped; start it with `cluster up`"]
     if found.jobs:
         report.running_jobs = found.jobs.running_jobs

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dfs import presence
 from dfs.documents import blaming, read_document, write_document, write_durably
 from dfs.errors import InvalidRequest, RackwiseError
 from dfs.units import parse_duration
@@ -103,9 +104,9 @@ class Settings:
         write_document(self.home / SETTINGS_FILE, _FORMAT, document)
 
     def require_running(self) -> None:
-        if (self.home / STOPPED_FILE).exists():
+        if presence.exists(self.home / STOPPED_FILE):
             raise ClusterStopped(f"the cluster in {self.home} is stopped; start it with `cluster up`")
-        if not self.home.exists():
+        if not presence.exists(self.home):
             raise ClusterStopped(f"the cluster in {self.home} was destroyed; start one with `cluster up`")
 
 

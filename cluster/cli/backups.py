@@ -9,6 +9,7 @@ from cluster.hosts.home import Share
 from cluster.local import LocalCluster
 from cluster.masters import ANSWER_TIMEOUT_S
 from cluster.plan import Kind
+from dfs import presence
 from dfs.client import Client
 from dfs.errors import Conflict, InvalidRequest, RackwiseError
 lazy from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
@@ -18,7 +19,7 @@ lazy from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Write a consistent copy of the filesystem's metadata (not of the files' content) to a local file."""
-    if not file.parent.is_dir():
+    if not presence.is_folder(file.parent):
         raise InvalidRequest(f"there is no folder {file.parent}; make it first")
     with Client.connect() as client:
         client.admin.backup(file)

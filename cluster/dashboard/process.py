@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from cluster.locks import locked
+from dfs import presence
 from dfs.daemon import LOCK_FILE, READY
 from dfs.documents import read_document, write_document
 from dfs.errors import RackwiseError
@@ -47,7 +48,7 @@ def stop_dashboard(home: Path) -> None:
             running[0].kill()
         with (folder / LOCK_FILE).open("r+b") as lock:
             fcntl.lockf(lock, fcntl.LOCK_EX)
-    if (folder / _SERVER_FILE).exists():
+    if presence.exists(folder / _SERVER_FILE):
         shutil.rmtree(folder)
 
 

@@ -9,6 +9,7 @@ from cluster.hosts.bundles import Bundles
 from cluster.hosts.site import Site
 from cluster.identity import new_cluster_id, new_secret
 from cluster.plan import Kind
+from dfs import presence
 from dfs.documents import read_document, write_document, write_durably
 from dfs.errors import InvalidRequest, RackwiseError
 from dfs.settings import SECRET_FILE, TlsFiles
@@ -34,7 +35,7 @@ def configure(site: Site, output: Path, rotate_secret: bool = False) -> Changes:
     cluster_id = _keep_identity(private, site)
     if rotate_secret:
         _make_credentials(private)
-    elif not TlsFiles(private).authority.exists():
+    elif not presence.exists(TlsFiles(private).authority):
         raise RackwiseError(f"{TlsFiles(private).authority} is missing; put it back from your copy")
     secret = (private / SECRET_FILE).read_text().strip()
     bundles = Bundles(site.plan, cluster_id, secret, Authority(private), site.etcd_tls)
@@ -58,7 +59,7 @@ def _keep_identity(private: Path, site: Site) -> str:
     """The cluster's id, which is made once, with its first credentials."""
     record = private / "cluster.json"
     addresses = list(site.plan.addresses(Kind.DFS_MASTER))
-    if record.exists():
+    if presence.exists(record):
         identity = read_document(record, _FORMAT, {"cluster_id": str, "masters": list[str]})
         _check_succession(identity["masters"], site.masters)
         _check_unmoved(identity["masters"], identity.get("addresses", addresses), addresses)
@@ -71,7 +72,10 @@ def _keep_identity(private: Path, site: Site) -> str:
 
 
 def _make_output(output: Path, record: Path) -> None:
-    if output.exists() and {path.name for path in output.iterdir()} - {record.parent.name, ".gitignore"}:
+    if presence.exists(output) and {path.name for path in output.iterdir()} - {
+        record.parent.name,
+        ".gitignore",
+    }:
         raise RackwiseError(
             f"{output} holds other files but no {record.relative_to(output)}; "
             "put that folder back, or choose a new --output for a new cluster"
@@ -110,4 +114,4 @@ def _check_unmoved(masters: list[str], old: list[str], new: list[str]) -> None:
 
 
 def _contents(folder: Path) -> dict[Path, bytes]:
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {path: path.read_bytes() for path in folder.rglob("*") if presence.is_file(path)}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cluster.locks import locked
 from cluster.plan import DaemonSpec, Kind, Member, Plan
+from dfs import presence
 from dfs.documents import blaming, read_document, write_document
 from dfs.errors import InvalidRequest, RackwiseError
 from dfs.settings import TLS_FOLDER
@@ -34,7 +35,7 @@ class Share:
 
     @classmethod
     def find(cls, home: Path) -> Share | None:
-        if not (home / _PLAN_FILE).exists():
+        if not presence.exists(home / _PLAN_FILE):
             return None
         document = read_document(home / _PLAN_FILE, _FORMAT)
         with blaming(home / _PLAN_FILE):

@@ -8,6 +8,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from dfs import presence
 from dfs.chunks.stored import REPLICAS_FOLDER
 from dfs.documents import read_document, sync_folder, write_document
 from dfs.errors import Corrupt, Incompatible, RackwiseError
@@ -31,7 +32,7 @@ class Identity:
         self._node_file = data_dir / NODE_FILE
         self._unlabelled: list[Path] = []
         self._known: set[str] = set()
-        if self._node_file.exists():
+        if presence.exists(self._node_file):
             document = read_document(self._node_file, _FORMAT, {**_LABEL_FIELDS, "disks": list[str]})
             self._claim(data_dir, document)
             self._known = set(document["disks"]) - {self._relative(disk) for disk in replaced}
@@ -61,7 +62,7 @@ class Identity:
             self._known |= usable
 
     def _examine(self, disk: Path) -> None:
-        if (disk / LABEL_FILE).exists():
+        if presence.exists(disk / LABEL_FILE):
             self._claim(disk, read_document(disk / LABEL_FILE, _FORMAT, _LABEL_FIELDS))
         elif self._relative(disk) in self._known:
             raise Corrupt(

@@ -12,7 +12,7 @@ from typing import BinaryIO, cast
 
 import click
 
-from dfs import paths
+from dfs import paths, presence
 from dfs.cli.arguments import (
     LOCAL_PATH,
     PATH,
@@ -74,10 +74,10 @@ def put(sources: tuple[str, ...], target: str, force: bool, preserve: bool, repl
             paths.join(folder, _local_name(path)) if folder else filesystem_path(target) for path in local
         ]
         pairs = without_clashes(local, targets, failures)
-        files = [(source, path) for source, path in pairs if len(pairs) > 1 and source.is_file()]
+        files = [(source, path) for source, path in pairs if len(pairs) > 1 and presence.is_file(source)]
         with failures.reported(), suggesting_force():
             _put_packed(files, options, meter, failures)
-        for source, path in (pair for pair in pairs if not (files and pair[0].is_file())):
+        for source, path in (pair for pair in pairs if not (files and presence.is_file(pair[0]))):
             with failures.reported(), suggesting_force():
                 putting.put(
                     client,
@@ -111,7 +111,7 @@ def get(arguments: tuple[str, ...], force: bool, preserve: bool) -> None:
                     getting.get_stream(client, status.path, output, meter=meter)
             return
         matches = list(failures.matches(sources))
-        is_into = local.is_dir() or target.endswith("/")
+        is_into = presence.is_folder(local) or target.endswith("/")
         if not is_into and max(len(matches), len(sources)) > 1:
             raise path_error(errno.ENOTDIR, target, "Is not a folder; make it, or end its name with /")
         # A link that the user names is followed. One that merely has the name of a source is not.

@@ -14,7 +14,7 @@ from fsspec.config import apply_config
 from fsspec.core import get_compression
 from fsspec.utils import isfilelike, stringify_path
 
-from dfs import paths
+from dfs import paths, presence
 from dfs.client import Appender, Client
 from dfs.client.namespace import Namespace
 from dfs.errors import path_error
@@ -226,7 +226,7 @@ class RackwiseFileSystem(AbstractFileSystem, metaclass=_CachedByHome):  # type: 
 
     def put_file(self, lpath: str, rpath: str, callback: Callback = DEFAULT_CALLBACK, **options: Any) -> None:
         source, target = Path(lpath), self._strip_protocol(rpath)
-        if source.is_dir():
+        if presence.is_folder(source):
             self.makedirs(target, exist_ok=True)
         elif self._intrans:
             super().put_file(lpath, target, callback, **options)

@@ -13,6 +13,7 @@ import lmdb
 import xxhash
 from google.protobuf.message import DecodeError
 
+from dfs import presence
 from dfs.chunkserver.metadata_copy import METADATA_COPY_FILE
 from dfs.daemon import LOCK_FILE
 from dfs.documents import sync_folder
@@ -108,7 +109,7 @@ def restore(backup: Path, data_dir: Path) -> BackupTrailer:
         with tempfile.TemporaryDirectory(dir=data_dir) as scratch:
             draft = _prepare(backup, trailer, Path(scratch) / FILE_NAME)
             target = data_dir / FILE_NAME
-            if target.exists():
+            if presence.exists(target):
                 os.link(target, target.with_name(f"{FILE_NAME}.replaced-{now_ms()}"))
             draft.replace(target)
         sync_folder(data_dir)

@@ -13,7 +13,7 @@ from typing import Any
 
 lazy import fsspec
 
-from dfs import paths
+from dfs import paths, presence
 from dfs.client import Client
 from dfs.errors import RackwiseError, path_error
 from dfs.progress import Meter
@@ -84,9 +84,9 @@ class LocalFolder:
         self._follow_links = follow_links
 
     def entries(self) -> Entries | None:
-        if not self.root.exists():
+        if not presence.exists(self.root):
             return None
-        if not self.root.is_dir():
+        if not presence.is_folder(self.root):
             raise path_error(errno.ENOTDIR, str(self.root), _NOT_A_FOLDER)
         return {
             each.relative: Entry(
@@ -107,7 +107,7 @@ class LocalFolder:
 
     def remove(self, many: Sequence[str]) -> None:
         for path in (self.root / name for name in many):
-            if path.is_dir() and not path.is_symlink():
+            if presence.is_folder(path) and not path.is_symlink():
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)

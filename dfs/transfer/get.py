@@ -19,7 +19,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from dfs import paths
+from dfs import paths, presence
 from dfs.client import Client
 from dfs.client.namespace import LocatedFile
 from dfs.errors import Conflict, Corrupt, path_error
@@ -99,7 +99,7 @@ def get_stream(
 
 def is_device_or_pipe(path: Path) -> bool:
     """Such a target, like /dev/null, is written to and never replaced."""
-    return path.exists() and not path.is_file() and not path.is_dir()
+    return presence.exists(path) and not presence.is_file(path) and not presence.is_folder(path)
 
 
 @contextlib.contextmanager
@@ -189,7 +189,7 @@ def _get_tree(
         try:
             _move_in(str(staged), str(target), True, overwrite, preserve)
         except KeyboardInterrupt:
-            if staged.exists():
+            if presence.exists(staged):
                 _move_in(str(staged), str(target), True, overwrite, preserve)
             raise
         _make_names_durable(changed)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from dfs import paths
+from dfs import paths, presence
 from dfs.client import Client
 from dfs.client.namespace import Namespace, in_batches
 from dfs.errors import path_error
@@ -49,7 +49,7 @@ def put(
 ) -> None:
     """Store a file or tree as `target`, making its parents. `preserve` keeps the files' times and modes."""
     options = PutOptions(overwrite, replication, preserve)
-    if source.is_dir():
+    if presence.is_folder(source):
         _put_tree(client, source, target, options, meter)
         return
     with source.open("rb", buffering=0) as file:

@@ -13,6 +13,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from dfs import presence
 from dfs.errors import RackwiseError
 from dfs.net.doorway import Doorway, Release, listen
 from dfs.net.protocol import join_address
@@ -42,7 +43,7 @@ class WebServer:
     def __init__(
         self, application: ASGIApp, host: str, port: int | socket.socket, tls: TlsFiles | None
     ) -> None:
-        if tls and not tls.key.exists():
+        if tls and not presence.exists(tls.key):
             raise RackwiseError(
                 f"this cluster uses TLS, and there is no {tls.key}; serve from one of the cluster's hosts"
             )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from starlette.requests import HTTPConnection
 
+from dfs import presence
 from dfs.documents import write_durably
 from dfs.errors import Corrupt
 
@@ -23,7 +24,7 @@ def new_token() -> str:
 
 def stored_token(path: Path) -> str:
     """The token in a file that only its owner can read, made on first use. Removing the file revokes it."""
-    if not path.exists():
+    if not presence.exists(path):
         write_durably(path, new_token().encode() + b"\n")
     token = path.read_text(errors="replace").strip()
     if not token.startswith(_FORMAT_PREFIX) or len(token) != len(new_token()):

@@ -4,6 +4,7 @@ import errno
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from dfs import presence
 from dfs.errors import path_error
 from dfs.transfer.globs import expand_local
 from dfs.transfer.local_tree import scan
@@ -13,7 +14,7 @@ from mapred.layout import is_hidden
 def local_files(pattern: str) -> Iterator[str]:
     """In input order. Folders are read with their subfolders, without names that start with `_` or `.`."""
     for match in wanted_matches(pattern, map(str, expand_local(pattern))):
-        if Path(match).is_dir():
+        if presence.is_folder(Path(match)):
             yield from (entry.path for entry in scan(Path(match), skip=is_hidden) if not entry.is_folder)
         else:
             yield match

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from dfs import paths
+from dfs import paths, presence
 from dfs.client import Client, Reader
 from dfs.errors import InvalidRequest, path_error
 from dfs.progress import Progress
@@ -47,7 +47,7 @@ class LocalFolder:
                 self._path.rename(old)
             fresh.rename(self._path)
         finally:
-            if old.exists() and not self._path.exists():
+            if presence.exists(old) and not presence.exists(self._path):
                 old.rename(self._path)
             for leftover in (fresh, old):
                 shutil.rmtree(leftover, ignore_errors=True)
@@ -55,9 +55,11 @@ class LocalFolder:
     def _check(self) -> bool:
         """Whether there is something to replace."""
         path = self._path
-        if not path.exists():
+        if not presence.exists(path):
             return False
-        is_job_output = path.is_dir() and ((path / SUCCESS_MARKER).exists() or not any(path.iterdir()))
+        is_job_output = presence.is_folder(path) and (
+            presence.exists(path / SUCCESS_MARKER) or not any(path.iterdir())
+        )
         require_replaceable(self.shown, self._overwrite, is_job_output)
         return True
 
@@ -92,8 +94,8 @@ class Stream:
 
 def require_writable(path: Path) -> None:
     """So that a long job does not end with nowhere to put its result."""
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir():
+    folder = next(parent for parent in path.absolute().parents if presence.exists(parent))
+    if not presence.is_folder(folder):
         raise path_error(errno.ENOTDIR, str(folder))
     if not os.access(folder, os.W_OK | os.X_OK):
         raise path_error(errno.EACCES, str(folder))

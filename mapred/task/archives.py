@@ -7,12 +7,13 @@ import zipfile
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from dfs import presence
 from dfs.units import MIB
 
 
 def is_archive(path: Path) -> bool:
     try:
-        return path.is_file() and (zipfile.is_zipfile(path) or tarfile.is_tarfile(path))
+        return presence.is_file(path) and (zipfile.is_zipfile(path) or tarfile.is_tarfile(path))
     except EOFError:
         return False
 

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from dfs import presence
 from dfs.errors import InvalidRequest, path_error
 from dfs.units import GIB, format_size
 from mapred.proto.task_pb2 import JobPlan
@@ -39,9 +40,9 @@ class Bundle:
     def add_file(self, argument: str) -> str:
         """Adds a file or a folder, and returns its name in the working folder."""
         path, name = _split_name(argument)
-        if path.is_dir():
+        if presence.is_folder(path):
             for member in sorted(path.rglob("*")):
-                if member.is_file():
+                if presence.is_file(member):
                     self._add(f"{name}/{member.relative_to(path)}", member)
         else:
             self._add(name, path)
@@ -123,7 +124,7 @@ def _split_name(argument: str) -> tuple[Path, str]:
         raise InvalidRequest(
             f"only local files are shipped with a job; fetch {location} with `dfs get` first"
         )
-    if not path.exists():
+    if not presence.exists(path):
         raise path_error(errno.ENOENT, location)
     return path, name or Path(os.path.abspath(path)).name
 

@@ -5,6 +5,8 @@ import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from dfs import presence
+
 # A task has imported ours already, and its front end supplies mrjob.
 _NEVER_SHIPPED = frozenset({"dfs", "mapred", "mrjob"})
 
@@ -51,12 +53,12 @@ def local_modules(folder: Path, names: Iterable[str]) -> Iterator[Path]:
 
 def _files_of(folder: Path, name: str) -> list[Path]:
     package, module = folder / name, folder / f"{name}.py"
-    is_package = (package / "__init__.py").is_file()
-    if module.is_file() and not is_package:
+    is_package = presence.is_file(package / "__init__.py")
+    if presence.is_file(module) and not is_package:
         return [module]
     return sorted(
         path
         for path in package.rglob("*" if is_package else "*.py")
-        if path.is_file()
+        if presence.is_file(path)
         and not any(part.startswith(".") or part == "__pycache__" for part in path.relative_to(package).parts)
     )

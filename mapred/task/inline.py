@@ -4,6 +4,7 @@ import contextlib
 import copy
 import errno
 import math
+import multiprocessing
 import os
 import shutil
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO
 
+from dfs import presence
 from dfs.errors import InvalidRequest, RackwiseError, path_error
 from dfs.units import MIB
 from mapred import formats
@@ -84,7 +86,7 @@ def run_submission(
 ) -> InlineResult:
     """`job` is a native job's class, which then runs as it is and not as a copy."""
     plan = copy.deepcopy(submission.plan)
-    if output is not None and output.exists():
+    if output is not None and presence.exists(output):
         raise path_error(errno.EEXIST, str(output))
     files = _input_files(plan)
     with tempfile.TemporaryDirectory(prefix="rackwise-") as name:
@@ -200,7 +202,9 @@ def _loaded(submission: loader.Submission, folder: Path, job: type | None) -> It
     work, plan, environment = folder / "work", submission.plan, dict(os.environ)
     work.mkdir()
     arguments, stderr, modules = sys.argv[:], sys.stderr, _stand_ins()
+    start_method = multiprocessing.get_start_method(allow_none=True)
     try:
+        multiprocessing.set_start_method("fork", force=True)
         with importing_from([work, *(work / name for name in plan.python_path)]), contextlib.chdir(work):
             if job is None:
                 yield loader.load(plan, folder / "bundle")
@@ -215,6 +219,7 @@ def _loaded(submission: loader.Submission, folder: Path, job: type | None) -> It
             del sys.modules[name]
         sys.modules.update(modules)
         sys.argv, sys.stderr = arguments, stderr
+        multiprocessing.set_start_method(start_method, force=True)
 
 
 def _stand_ins() -> dict[str, ModuleType]:

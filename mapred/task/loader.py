@@ -16,6 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import BinaryIO, cast
 
+from dfs import presence
 from dfs.errors import Incompatible, InvalidRequest
 from dfs.units import MIB, format_size, parse_size
 from mapred.proto.task_pb2 import JobPlan
@@ -131,7 +132,7 @@ def _imports_mrjob(script: Path, seen: set[Path]) -> bool:
     if any(name.partition(".")[0] == "mrjob" for name in names):
         return True
     beside = [script.parent.joinpath(*name.split(".")).with_suffix(".py") for name in names]
-    return any(path not in seen and path.is_file() and _imports_mrjob(path, seen) for path in beside)
+    return any(path not in seen and presence.is_file(path) and _imports_mrjob(path, seen) for path in beside)
 
 
 def _memory_bytes(settings: Mapping[str, str]) -> int:

@@ -6,7 +6,7 @@ ordinary pickle.
 """
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,5 +74,5 @@ def _pack_alike(cells: Any, kind: type) -> pa.Array:
     return pa.Array.from_buffers(pa.large_binary(), len(rows), buffers)
 
 
-def _loaded(column: pa.Array) -> map[Any]:
+def _loaded(column: pa.Array) -> Iterator[Any]:
     return map(pickle.loads, column.to_numpy(zero_copy_only=False))

@@ -5,6 +5,7 @@ import contextlib
 import faulthandler
 import fcntl
 import io
+import multiprocessing
 import os
 import resource
 import signal
@@ -13,6 +14,7 @@ import tempfile
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from dfs import presence
 from dfs.client import Client
 from mapred.layout import JobFolder
 from mapred.proto import jobs_pb2 as pb
@@ -62,6 +64,8 @@ def _prepare_process(log_descriptor: int) -> None:
     # pandas loads it in the fork server. Unlike `random`, it does not seed itself again after a fork.
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
+    # A job's module cannot be imported by name, so only a forked child of a pool has its functions.
+    multiprocessing.set_start_method("fork", force=True)
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     # When the machine runs out of memory, the kernel should pick a task and not a daemon.
     with contextlib.suppress(OSError):
@@ -114,7 +118,7 @@ def _fetch_bundle(filesystem: Client, job_id: str, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with open(target.with_suffix(".partial"), "ab") as partial:
         fcntl.flock(partial, fcntl.LOCK_EX)
-        if not target.exists():
+        if not presence.exists(target):
             partial.truncate(0)
             partial.writelines(filesystem.open(JobFolder(job_id).bundle).blocks())
             partial.flush()

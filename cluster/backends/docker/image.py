@@ -12,6 +12,7 @@ import docker
 from docker.errors import BuildError, ImageNotFound
 
 import cluster
+from dfs import presence
 from dfs.errors import RackwiseError
 
 BASE_IMAGE_VARIABLE = "RACKWISE_BASE_IMAGE"
@@ -50,11 +51,13 @@ def _build(client: docker.DockerClient, tag: str, context: bytes, arguments: dic
 
 def _context() -> bytes:
     code = Path(cluster.__file__).parent.parent
-    recipe = code if (code / _RECIPE[0]).exists() else Path(sysconfig.get_path("data"), "share", "rackwise")
+    recipe = (
+        code if presence.exists(code / _RECIPE[0]) else Path(sysconfig.get_path("data"), "share", "rackwise")
+    )
     files = {name: recipe / name for name in _RECIPE}
     for package in _PACKAGES:
         for path in sorted((code / package).rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts:
+            if presence.is_file(path) and "__pycache__" not in path.parts:
                 files[str(path.relative_to(code))] = path
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:

@@ -14,6 +14,7 @@ from cluster.backends.docker import wiring
 from cluster.backends.docker.engine import for_each, run_as_root
 from cluster.plan import Member
 from cluster.topology import Topology
+from dfs import presence
 from dfs.documents import read_document, write_document
 from dfs.errors import RackwiseError
 
@@ -60,7 +61,7 @@ class Partitions:
 
     @property
     def ever_used(self) -> bool:
-        return self._file.exists()
+        return presence.exists(self._file)
 
     @property
     def sides(self) -> dict[str, int]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from dfs import presence
 from dfs.errors import InvalidRequest
 from mapred import formats
 from mapred.frontends.native import options, travel
@@ -29,7 +30,7 @@ def prepare(request: JobRequest, bundle: Bundle) -> JobPlan:
             (request.job, "", "") if os.path.exists(request.job) else request.job.partition(":")
         )
         script = Path(location)
-        if not script.is_file():
+        if not presence.is_file(script):
             return _plan(travel.example(request.job), None, request, bundle)
         with travel.importing_for(script, request.py_files):
             module = travel.import_script(script)

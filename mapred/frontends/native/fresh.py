@@ -71,7 +71,7 @@ class FreshClass:
         is_rebound = any(
             before.get(name, before) is not value
             and name[:2] != "__"
-            and type(before.get(name)) is not LazyImportType
+            and not _resolves_to(before.get(name), value)
             for names, before in self._names
             for name, value in names.items()
         )
@@ -83,6 +83,14 @@ class FreshClass:
                 for container, length, items in self._containers
             )
         )
+
+
+def _resolves_to(pending: Any, value: object) -> bool:
+    """The first use of a lazy import binds its name again, which is no change."""
+    try:
+        return type(pending) is LazyImportType and LazyImportType.resolve(pending) is value
+    except ImportError:
+        return False
 
 
 def _own_classes(job: type) -> list[type]:

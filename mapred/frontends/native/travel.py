@@ -4,8 +4,6 @@ A file is shipped and imported there. A class is pickled by value, with the glob
 notebook, test or script that defined it is never run again. Either way, the user's own modules go along.
 """
 
-import dis
-import functools
 import importlib
 import importlib.util
 import io
@@ -17,15 +15,18 @@ import re
 import sys
 import sysconfig
 import threading
+from annotationlib import ForwardRef
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from types import CodeType, FunctionType, LazyImportType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 lazy import cloudpickle
 
+from dfs import presence
 from dfs.errors import Incompatible, InvalidRequest
+from mapred.frontends.native.deferred import instructions, settled
 from mapred.job import Job
 from mapred.task.bundle import Bundle
 
@@ -90,7 +91,7 @@ def importing_from(folders: Sequence[Path]) -> Iterator[None]:
 def importing_for(script: Path, py_files: Sequence[str]) -> AbstractContextManager[None]:
     """Lets a script import at submission what it will find in a task."""
     shipped = [Path(name.partition("#")[0]).absolute() for name in py_files]
-    folders = [path if path.is_file() and path.suffix != ".py" else path.parent for path in shipped]
+    folders = [path if presence.is_file(path) and path.suffix != ".py" else path.parent for path in shipped]
     return importing_from([script.resolve().parent, *folders])
 
 
@@ -102,17 +103,20 @@ def pack(payload: Any, job: type | None, bundle: Bundle, *, as_copy: bool = Fals
     classes = (job.__mro__ if as_copy else [job]) if job else []
     homes = dict.fromkeys(sys.modules.get(each.__module__) for each in classes)
     by_value = [home for home in homes if home and _import_root(home)]
+    sent = {"__main__", *(module.__name__ for module in by_value)}
     needs, pickled = _Needs(), io.BytesIO()
 
     def reduce(pickler: cloudpickle.Pickler, item: object) -> Any:
+        if isinstance(item, ForwardRef):
+            return ForwardRef, (item.__forward_arg__,)  # Without all the globals of its module.
+        if isinstance(item, type | FunctionType):
+            is_importable = item.__module__ in sys.modules and "<" not in item.__qualname__
+            item = item if is_importable and item.__module__ not in sent else settled(item)
         reduced = cloudpickle.Pickler.reducer_override(pickler, item)
-        if reduced is not NotImplemented and isinstance(item, FunctionType) and _resolve_lazy_imports(item):
-            reduced = cloudpickle.Pickler.reducer_override(pickler, item)
         return _untracked(item, reduced) if as_copy else reduced
 
     methods: dict[str, Any] = {"persistent_id": needs.note, "reducer_override": reduce}
     pickler = type("Pickler", (cloudpickle.Pickler,), methods)(pickled, protocol=5)
-    sent = {"__main__", *(module.__name__ for module in by_value)}
     with _lock:
         added = [m for m in by_value if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
         for module in added:
@@ -140,21 +144,6 @@ def pack(payload: Any, job: type | None, bundle: Bundle, *, as_copy: bool = Fals
             bundle.add_modules(root, [name])
     sources = {name: linecache.getlines(name) for name in needs.sources}
     return pickle.dumps((pickled.getvalue(), sources, sys.version_info[:2]))
-
-
-def _resolve_lazy_imports(function: FunctionType) -> bool:
-    """Imports what the function would, since a pending import cannot be pickled. Says if there was any."""
-    names = function.__globals__
-    used = {step.argval for step in _instructions(function.__code__) if step.opcode in dis.hasname}
-    pending = [name for name in used if type(names.get(name)) is LazyImportType]
-    for name in pending:
-        names[name] = LazyImportType.resolve(names[name])
-    # After `lazy import a.b`, even a loaded `a` waits for the first use of `b`.
-    paths = [name.split(".") for name in tuple(sys.lazy_modules) if "." in name]
-    submodules = [path for path in paths if used.issuperset(path) and path[0] in names]
-    for top, *rest in submodules:
-        functools.reduce(lambda module, name: getattr(module, name, None), rest, names[top])
-    return bool(pending or submodules)
 
 
 def _untracked(item: object, reduced: Any) -> Any:
@@ -221,16 +210,9 @@ class _Needs:
                 self.classes[item] = None
         elif isinstance(item, CodeType):
             self.sources.add(item.co_filename)
-            self.modules.update(step.argval for step in _instructions(item) if step.opname == "IMPORT_NAME")
+            self.modules.update(step.argval for step in instructions(item) if step.opname == "IMPORT_NAME")
             return marshal.dumps(item)
         return None
-
-
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _instructions(inner)
 
 
 def _root_of(name: str) -> Path | None:

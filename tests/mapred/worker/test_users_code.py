@@ -109,6 +109,10 @@ def test_a_slow_task_that_shows_signs_of_life_is_left_alone(trial):
     assert job.attempts()[0].status == "still here"
 
 
+def test_a_pool_of_processes_can_call_the_jobs_functions(trial):
+    assert trial.submit("use_a_pool", settings=ONE_TRY).wait(60).counters["pool"] == {"sum": 13}
+
+
 def test_children_and_litter_go_when_the_job_ends(trial):
     trial.submit("leave_children").wait(60)
     assert len(trial.pids()) == 3

@@ -6,9 +6,14 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import mapred
+
+
+def square(number):
+    return number * number
 
 
 class Unruly(mapred.Job):
@@ -32,6 +37,10 @@ class Unruly(mapred.Job):
         import numpy as np
 
         self.increment_counter("drawn", str(np.random.random()), 1)
+
+    def use_a_pool(self):
+        with ProcessPoolExecutor(2) as pool:
+            self.increment_counter("pool", "sum", sum(pool.map(square, [2, 3])))
 
     def hang(self):
         time.sleep(3600)

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from io import BytesIO
 from itertools import groupby
 from operator import itemgetter
-from typing import IO, TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+from typing import IO, Any, ClassVar, NoReturn, Self
 
 from mapred.frontends.mrjob.api.conf import combine_lists
 from mapred.frontends.mrjob.api.protocol import JSONProtocol, RawValueProtocol
@@ -17,10 +17,9 @@ from mapred.frontends.mrjob.api.step import TASK_NAMES, MRStep, SparkStep, StepF
 from mapred.frontends.mrjob.api.util import expand_path, log_to_stream, to_lines
 from mapred.frontends.mrjob.options import new_parser
 from mapred.frontends.mrjob.refusals import REMOVED_NAMES, refuse_removed_name
-
-if TYPE_CHECKING:
-    from mapred.frontends.mrjob.runner import Runner
-    from mapred.task.context import Task
+lazy from dfs.commandline import describe
+lazy from mapred.frontends.mrjob.runner import Runner
+lazy from mapred.task.context import Task
 
 __all__ = ["JSONProtocol", "MRJob", "MRStep", "RawValueProtocol", "SparkStep", "StepFailedException"]
 
@@ -229,8 +228,6 @@ class MRJob:
         self.run_job()
 
     def run_job(self) -> None:
-        from dfs.commandline import describe
-
         wanted = self.options.cat_output
         with self.make_runner() as runner:
             try:
@@ -246,8 +243,6 @@ class MRJob:
             raise JobFound(type(self), by_run=False)
         if self.is_task():
             raise UsageError("make_runner() was called in a task; call it from a driver script")
-        from mapred.frontends.mrjob.runner import Runner
-
         return Runner(self)
 
     @classmethod

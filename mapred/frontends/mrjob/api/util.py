@@ -12,6 +12,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
+from dfs import presence
 from mapred.task.archives import unpack
 
 NullHandler = logging.NullHandler
@@ -130,5 +131,5 @@ def zip_dir(dir: str, out_path: str, filter: Callable[[str], bool] | None = None
     with zipfile.ZipFile(out_path, "w", zipfile.ZIP_DEFLATED) as archive:
         for path in sorted(Path(dir).rglob("*")):
             name = str(path.relative_to(dir))
-            if path.is_file() and (filter is None or filter(name)):
+            if presence.is_file(path) and (filter is None or filter(name)):
                 archive.write(path, os.path.join(prefix, name))

@@ -27,6 +27,7 @@ CHANGES = {
     "a list that holds itself": ("[0]; state.append(state)", "state[0] += 1"),
     "a numpy array": ("numpy.zeros((4, 4))[:, 1]", "state[2] += 1"),
     "an array": ("array.array('i', [0] * 1000)", "state[500] += 1"),
+    "a lazily imported name": ("0\nlazy from math import pi", "global pi; pi += 1"),
     "another class": ("0", "Totals.lines += 1"),
     "an object": ("Totals()", "state.lines += 1"),
 }

@@ -187,3 +187,33 @@ def test_each_task_gets_the_class_as_loaded_and_may_yield_the_modules_own_types(
     with contextlib.chdir(tmp_path):
         pairs = run_submission(pickle.loads((tmp_path / "submission").read_bytes()), split_bytes=3).pairs
     assert pairs == [("a", [(1, 1), (1, 1)]), ("b", [(1, 1)]), ("c", [(1, 1)])]
+
+
+def test_a_class_travels_whatever_its_annotations_name(tmp_path):
+    script = """
+    import dataclasses, threading, typing
+    import mapred
+    lazy import only_for_checkers
+    UNPICKLABLE = threading.Lock()
+
+    @dataclasses.dataclass
+    class Link:
+        next: Link | None = None
+
+    class Point(typing.NamedTuple):
+        x: Unknown
+
+    class Row:
+        width: int
+
+    class Job(mapred.Job):
+        def mapper(self, _, line: only_for_checkers.Line, *, mark="!") -> Unknown:
+            yield line + mark, repr((Link(Link()), Point(1), Row.__annotations__))
+
+    print(mapred.run_inline(Job, lines=["a"]).pairs[0][0])
+    from mapred.task import inline, loader
+    print(inline.run_submission(loader.prepare(loader.JobRequest(Job, ["lines"]))).pairs[0][1])
+    """
+    write(tmp_path, {"script.py": script, "lines": "a"})
+    expected = "a!\n(Link(next=Link(next=None)), Point(x=1), {'width': <class 'int'>})\n"
+    assert python(tmp_path, "script.py") == expected
