@@ -13,6 +13,8 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     # With one heap, what Arrow frees serves numpy and Python too, and a task touches fewer fresh pages.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
+    # Arrow's jemalloc would start a thread even so, and the fork server must have none.
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
     "GLIBC_TUNABLES": _HUGE_PAGES,
 }
 """What that process is started with, unless the worker's own environment says otherwise."""

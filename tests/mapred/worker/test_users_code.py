@@ -150,6 +150,13 @@ def test_the_worker_outlives_its_fork_server(trial):
     assert trial.submit("kill_the_fork_server").wait(60).attempts["failed"] == 1
 
 
+def test_the_fork_server_has_one_thread(cluster, trial):
+    """With two, its tasks die before the worker can see that it has, and the retry goes to it."""
+    trial.submit("draw").wait(60)
+    (server,) = psutil.Process(cluster.pid("node-0-0.worker")).children()
+    assert server.num_threads() == 1
+
+
 def test_a_log_keeps_its_end_and_says_how_much_is_left_out(trial):
     job = trial.submit("flood")
     job.wait(60)
