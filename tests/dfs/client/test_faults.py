@@ -213,14 +213,16 @@ def test_a_block_that_is_bad_everywhere_is_an_error_that_names_the_file(cluster,
 
 def test_with_too_few_nodes_calls_fail_and_name_the_file_and_the_nodes(cluster, client, path, monkeypatch):
     monkeypatch.setattr(reader, "PATIENCE_S", 0.3)
-    client.write(path, b"content")
-    holders = open_chain(cluster, path)
-    cluster.kill(*holders[:2])
+    # A chunk that is down to one of several replicas would be copied to a survivor at once.
+    client.write(path, b"content", replication=1)
+    (holder,) = open_chain(cluster, path)
+    others = [node for node in NODES if node != holder][:2]
+    cluster.kill(*others)
     with pytest.warns(ReducedDurability, match=f"{path}-two got 2 of 3 copies"):
         client.write(path + "-two", b"content")
     monkeypatch.setattr(attempts, "_PATIENCE_S", 0.0)
     file = client.open(path)
-    cluster.kill(holders[2])
+    cluster.kill(holder)
     calls = {
         path: file.read,
         path + "-put": lambda: client.write(path + "-put", DATA),
@@ -231,7 +233,7 @@ def test_with_too_few_nodes_calls_fail_and_name_the_file_and_the_nodes(cluster, 
     for name, outcome in errors.items():
         assert isinstance(outcome.exception(), Unavailable | OSError)
         assert name in str(outcome.exception())
-        assert any(node in str(outcome.exception()) for node in holders)
+        assert any(node in str(outcome.exception()) for node in (holder, *others))
     assert not client.namespace.exists(path + "-put")
 
 
