@@ -21,9 +21,11 @@ from mapred.master.service import JobMasterService
 from mapred.master.storage import Storage
 
 LEASE_NAME = "job-master"
-_CONTESTED_TTL_S = 3.0
-# With no standby to hurry for, renewing often would only keep the disk busy.
-_UNCONTESTED_TTL_S = 300.0
+_TTL_S = 3.0
+_RENEWAL_S = _TTL_S / 3
+# With no standby, renewing often would only keep the disk busy. The lease lapses in between, and so is free
+# for the three masters that may take this one's place.
+_LONE_RENEWAL_S = 100.0
 _STANDBY_S = 0.5
 # A leader that is cut off from the filesystem cannot learn that it was replaced, and would keep its workers.
 # Counted rather than timed, and enough for the filesystem to change its own leader.
@@ -38,36 +40,38 @@ def campaign(
     filesystem = master_pb2.DESCRIPTOR.services_by_name["Master"]
     caller = RpcClient(settings, settings.dfs_masters, filesystem, "the filesystem master")
     client = Client(caller, settings.credentials)
-    ttl_s = _CONTESTED_TTL_S if len(settings.mapred_masters) > 1 else _UNCONTESTED_TTL_S
+    renewal_s = _RENEWAL_S if len(settings.mapred_masters) > 1 else _LONE_RENEWAL_S
     while True:
         with contextlib.suppress(Conflict, Unavailable, ClusterStopped):
-            storage = Storage(client, caller, client.leases.acquire(LEASE_NAME, name, ttl_s))
-            _lead(storage, ttl_s, service, on_leading)
+            storage = Storage(client, caller, client.leases.acquire(LEASE_NAME, name, _TTL_S))
+            _lead(storage, renewal_s, service, on_leading)
         time.sleep(_STANDBY_S)
 
 
-def _lead(storage: Storage, ttl_s: float, service: JobMasterService, on_leading: Callable[[], None]) -> None:
+def _lead(
+    storage: Storage, renewal_s: float, service: JobMasterService, on_leading: Callable[[], None]
+) -> None:
     leader = service.leader = Leader(storage)
     log.info("leading, with lease %d", storage.lease.number)
     on_leading()
-    keep_lease(storage, ttl_s)
+    keep_lease(storage, renewal_s)
     log.warning("another job master has taken the lead, or the filesystem is out of reach")
     service.leader = None
     leader.dispatcher.close()
 
 
-def keep_lease(storage: Storage, ttl_s: float) -> None:
+def keep_lease(storage: Storage, renewal_s: float) -> None:
     """Returns once the lease is lost, or has long gone without renewal."""
     missed = 0
 
     def renew() -> None:
         nonlocal missed
         with contextlib.suppress(Fenced):
-            while not storage.deposed.wait(ttl_s / 3):
-                storage.persistently(lambda: storage.client.leases.renew(storage.lease, ttl_s))
+            while not storage.deposed.wait(renewal_s):
+                storage.persistently(lambda: storage.client.leases.renew(storage.lease, _TTL_S))
                 missed = 0
 
     threading.Thread(target=renew, name="lease", daemon=True).start()
-    while missed < _MAX_MISSED_RENEWALS and not storage.deposed.wait(ttl_s / 3):
+    while missed < _MAX_MISSED_RENEWALS and not storage.deposed.wait(renewal_s):
         missed += 1
     storage.deposed.set()

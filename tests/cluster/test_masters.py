@@ -55,6 +55,13 @@ def test_a_cluster_is_converted_loses_a_machine_for_good_and_is_restored(rackwis
     assert run("dfs", "cat", "/kept").stdout == "kept"
 
 
+@pytest.mark.rackwise(nodes_per_rack=1, slots=1)
+def test_three_job_masters_take_over_from_one(rackwise_cluster):
+    rackwise_cluster.down()
+    rackwise_cluster.up(masters=3)
+    assert rackwise_cluster.leader("mapred-master").startswith("mapred-master-")
+
+
 @pytest.mark.rackwise(nodes_per_rack=1, masters=3, jobs=False)
 def test_a_second_cluster_can_use_an_etcd_that_already_runs(rackwise_cluster):
     rackwise_cluster.fs.pipe("/first", b"")
