@@ -3,10 +3,12 @@
 A process serves many tasks, where Hadoop starts one for each. A job that gathers counts in a class attribute
 or a global would report an earlier task's again. Loading costs more than a small file does, so we load again
 only when something has changed: a name of one of the job's classes or modules, or, at any depth under such a
-name, a container, an array or an object of one of those classes. A module of the job's that a task imports
-for itself counts as a change, since nobody saw it before the task did.
+name, a container, an array, an object of one of those classes or what a function of theirs keeps. A module
+of the job's that a task imports for itself counts as a change, since nobody saw it before the task did.
 """
 
+import functools
+import gc
 import os
 import sys
 from array import array
@@ -14,7 +16,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from operator import is_
-from types import FunctionType, LazyImportType, ModuleType
+from types import CellType, FunctionType, LazyImportType, MappingProxyType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,9 @@ from xxhash import xxh3_64_intdigest
 
 _CONTAINERS = (list, dict, set, deque)
 _ARRAYS = (bytearray, array, np.ndarray)
+_WRAPPERS = (tuple, frozenset, frozendict, MappingProxyType, functools.partial, staticmethod, classmethod)
+# Their objects, such as SimpleNamespace, ChainMap and Queue, hold only what the job puts there.
+_CONTAINER_MODULES = ("types", "collections", "queue", "argparse")
 _PLAIN = frozenset({str, bytes, int, float, bool, type(None)})
 
 
@@ -52,6 +57,7 @@ class FreshClass:
         self._containers = [
             (each, len(each), list(_items(each))) for each in mutables if isinstance(each, _CONTAINERS)
         ]
+        self._slots = [(each, gc.get_referents(each)) for each in mutables if _has_slots(type(each))]
 
     def _shipped_modules(self) -> dict[str, ModuleType]:
         """Without packages that have compiled parts, which cannot be imported twice."""
@@ -82,6 +88,7 @@ class FreshClass:
                 len(container) != length or not all(map(is_, _items(container), items, strict=False))
                 for container, length, items in self._containers
             )
+            or any(not _are_same(gc.get_referents(each), held) for each, held in self._slots)
         )
 
 
@@ -111,6 +118,14 @@ def _items(container: Collection[Any]) -> Iterable[Any]:
     return chain(container, container.values()) if isinstance(container, dict) else container
 
 
+def _are_same(now: list[Any], before: list[Any]) -> bool:
+    return len(now) == len(before) and all(map(is_, now, before, strict=True))
+
+
+def _has_slots(kind: type) -> bool:
+    return kind is CellType or any(vars(base).get("__slots__") for base in kind.__mro__)
+
+
 def _digest(numbers: Any) -> int:
     if not isinstance(numbers, np.ndarray):
         return xxh3_64_intdigest(numbers)
@@ -121,16 +136,24 @@ def _digest(numbers: Any) -> int:
 
 
 def _mutables(values: list[Any], own_modules: set[str]) -> Iterator[Any]:
-    """The containers and arrays under these values, each once. It empties the list."""
+    """What can be changed in place under these values, each once. It empties the list."""
     seen: set[int] = set()
+    watched = {*own_modules, *_CONTAINER_MODULES}
     while values:
         value = values.pop()
         if id(value) in seen:
             continue
         seen.add(id(value))
-        if isinstance(value, (*_CONTAINERS, *_ARRAYS)):
+        kind, inside = type(value), []
+        if kind is FunctionType and value.__globals__.get("__name__") in own_modules:
+            inside += [value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value)]
+        elif kind is CellType or (kind.__module__ in watched and not issubclass(kind, type)):
+            inside.append(getattr(value, "__dict__", None))
+        has_slots = bool(inside) and _has_slots(kind)
+        if has_slots or isinstance(value, _WRAPPERS):
+            inside += gc.get_referents(value)
+        if isinstance(value, _CONTAINERS):
+            inside += _items(value)
+        if has_slots or isinstance(value, (*_CONTAINERS, *_ARRAYS)):
             yield value
-        if isinstance(value, (*_CONTAINERS, tuple)):
-            values += [item for item in _items(value) if type(item) not in _PLAIN]
-        elif type(value).__module__ in own_modules and not isinstance(value, type):
-            values.append(getattr(value, "__dict__", None))
+        values += [item for item in inside if type(item) not in _PLAIN]

@@ -5,11 +5,25 @@ import pytest
 from mapred.frontends.native.fresh import FreshClass
 
 SOURCE = """
-import array, numpy
+import array, collections, dataclasses, numpy, queue, types
 lazy import operator
 
 class Totals:
     lines = 0
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    lines: object
+
+class Counts(dict):
+    pass
+
+def counter():
+    lines = 0
+    def count():
+        nonlocal lines
+        lines += 1
+    return count
 
 state = {state}
 
@@ -30,6 +44,17 @@ CHANGES = {
     "a lazily imported name": ("0\nlazy from math import pi", "global pi; pi += 1"),
     "another class": ("0", "Totals.lines += 1"),
     "an object": ("Totals()", "state.lines += 1"),
+    "a slot": ("Slotted(0)", "state.lines += 1"),
+    "a list in a slot": ("Slotted([])", "state.lines.append(1)"),
+    "an attribute of a dict": ("Counts()", "state.lines = 1"),
+    "a list in a frozendict": ("frozendict(seen=[])", "state['seen'].append(1)"),
+    "a list behind a proxy": ("types.MappingProxyType({'seen': []})", "state['seen'].append(1)"),
+    "a namespace": ("types.SimpleNamespace(lines=0)", "state.lines += 1"),
+    "a chain of dicts": ("collections.ChainMap()", "state['a'] = 1"),
+    "a queue": ("queue.Queue()", "state.put(1)"),
+    "a closure": ("counter()", "state()"),
+    "a default argument": ("lambda seen=[]: seen.append(1)", "state()"),
+    "an attribute of a function": ("counter", "state.calls = 1"),
 }
 
 
