@@ -4,7 +4,6 @@ import contextlib
 import copy
 import errno
 import math
-import multiprocessing
 import os
 import shutil
 import sys
@@ -33,6 +32,7 @@ from mapred.task.columns import to_python
 from mapred.task.context import Task
 from mapred.task.execution import run_task
 from mapred.task.failures import GaveUp
+from mapred.task.pools import forking_pools
 from mapred.task.program import Pairs, Program, Step
 from mapred.task.ranges import choose_ranges
 
@@ -202,10 +202,9 @@ def _loaded(submission: loader.Submission, folder: Path, job: type | None) -> It
     work, plan, environment = folder / "work", submission.plan, dict(os.environ)
     work.mkdir()
     arguments, stderr, modules = sys.argv[:], sys.stderr, _stand_ins()
-    start_method = multiprocessing.get_start_method(allow_none=True)
+    folders = [work, *(work / name for name in plan.python_path)]
     try:
-        multiprocessing.set_start_method("fork", force=True)
-        with importing_from([work, *(work / name for name in plan.python_path)]), contextlib.chdir(work):
+        with importing_from(folders), forking_pools(), contextlib.chdir(work):
             if job is None:
                 yield loader.load(plan, folder / "bundle")
             else:
@@ -219,7 +218,6 @@ def _loaded(submission: loader.Submission, folder: Path, job: type | None) -> It
             del sys.modules[name]
         sys.modules.update(modules)
         sys.argv, sys.stderr = arguments, stderr
-        multiprocessing.set_start_method(start_method, force=True)
 
 
 def _stand_ins() -> dict[str, ModuleType]:

@@ -5,7 +5,6 @@ import contextlib
 import faulthandler
 import fcntl
 import io
-import multiprocessing
 import os
 import resource
 import signal
@@ -20,6 +19,7 @@ from mapred.layout import JobFolder
 from mapred.proto import jobs_pb2 as pb
 from mapred.proto.task_pb2 import TaskError, TaskResult
 from mapred.task import execution, tuning
+from mapred.task.pools import forking_pools
 from mapred.worker.host import AttemptHost, Services
 from mapred.worker.rehearsal import rehearse
 from mapred.worker.vitals import Vitals
@@ -40,7 +40,7 @@ def serve(channel_descriptor: int, log_descriptor: int, vitals_descriptor: int) 
     channel = Connection(channel_descriptor)
     vitals = Vitals(vitals_descriptor)
     os.close(vitals_descriptor)
-    with contextlib.suppress(EOFError, ConnectionError):
+    with forking_pools(), contextlib.suppress(EOFError, ConnectionError):
         if not channel.poll():
             rehearse()
         node, folder, opened = channel.recv()
@@ -64,8 +64,6 @@ def _prepare_process(log_descriptor: int) -> None:
     # pandas loads it in the fork server. Unlike `random`, it does not seed itself again after a fork.
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
-    # A job's module cannot be imported by name, so only a forked child of a pool has its functions.
-    multiprocessing.set_start_method("fork", force=True)
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     # When the machine runs out of memory, the kernel should pick a task and not a daemon.
     with contextlib.suppress(OSError):

@@ -1,6 +1,7 @@
 """Jobs that misbehave in the way that --misdeed names, at the line `bad`."""
 
 import ctypes
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -39,6 +40,9 @@ class Unruly(mapred.Job):
         self.increment_counter("drawn", str(np.random.random()), 1)
 
     def use_a_pool(self):
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(square, 1).result()
+        multiprocessing.set_start_method("fork")
         with ProcessPoolExecutor(2) as pool:
             self.increment_counter("pool", "sum", sum(pool.map(square, [2, 3])))
 
