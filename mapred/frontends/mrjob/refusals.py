@@ -1,7 +1,6 @@
 """Jobs that would fail late, or give a wrong result: each is refused at submission, with the way out."""
 
 import ast
-import builtins
 import re
 from collections.abc import Collection, Iterator
 from typing import NoReturn
@@ -64,12 +63,13 @@ def parse_script(source: bytes, path: str) -> ast.Module:
 
 
 def _check_handlers(nodes: list[ast.AST], path: str) -> None:
-    """Python 2's `except ValueError, error:` parses, as two kinds of exception."""
-    known = {*_defined_names(nodes), *vars(builtins)}
+    """Python 2's `except ValueError, error:` parses, as two kinds of exception. Classes have capitals."""
+    classes = set(_defined_names([node for node in nodes if isinstance(node, ast.ClassDef | ast.alias)]))
     for node in nodes:
         match node:
-            case ast.ExceptHandler(type=ast.Tuple(elts=[_, ast.Name(id=name)]), name=None):
-                if known.isdisjoint((name, "*")):
+            case ast.ExceptHandler(type=ast.Tuple(elts=[_, ast.Name(id=name) as last]) as pair, name=None):
+                is_bare = (pair.end_lineno, pair.end_col_offset) == (last.end_lineno, last.end_col_offset)
+                if is_bare and not name[0].isupper() and name not in classes:
                     raise InvalidRequest(
                         f"{path}, line {node.lineno}: `except ..., {name}:` is Python 2; use `as {name}`"
                     )

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from dfs.errors import InvalidRequest
+from mapred.frontends.mrjob.refusals import parse_script
 from mapred.task.failures import GaveUp
 from mapred.task.loader import WrongUsage
 from tests.mapred.frontends.mrjob.oracle import ours, same, write_job
@@ -105,6 +106,7 @@ def test_the_script_chooses_the_class_and_may_set_globals_first(capsys):
         ("def reducer(self, k, v): return {}.iteritems()", "iteritems is Python 2; use items"),
         ("def reducer(self, k, v): return xrange(2)", "xrange is Python 2"),
         ("try: pass\nexcept ValueError, error: pass", "Python 2; use `as error`"),
+        ("try: e = 1\nexcept (KeyError, OSError), e: pass", "Python 2; use `as e`"),
         ("def spark(self, a, b): pass", "SparkStep"),
         ("def steps(self):\n    from mrjob.step import JarStep\n    return [JarStep('a.jar')]", "JarStep"),
         ("import mrjob.emr", r"imports mrjob\.emr"),
@@ -119,6 +121,11 @@ def test_what_cannot_work_is_refused_at_submission(members, message):
     write_job(MAPPER + members)
     with pytest.raises(InvalidRequest, match=message):
         ours("no such input")
+
+
+@pytest.mark.parametrize("kinds", ["(OSError, WindowsError)", "OSError, KeyError", "OSError, error"])
+def test_a_handler_of_two_kinds_is_not_taken_for_python_2(kinds):
+    assert parse_script(f"from re import error\ntry: pass\nexcept {kinds}: pass".encode(), "job.py").body
 
 
 @pytest.mark.parametrize("option", [["-r", "emr"], ["-c", "mrjob.conf"], ["--step-output-dir", "x"]])
