@@ -9,6 +9,7 @@ import tempfile
 import textwrap
 from collections import Counter
 from dataclasses import dataclass
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -61,6 +62,8 @@ def real(*arguments, job="job.py", runner="inline"):
         # The default of the last Pythons on which mrjob runs unaided, and so what its users' files hold.
         as_released = SimpleNamespace(dumps=functools.partial(pickle.dumps, protocol=4), loads=pickle.loads)
         patch.setattr("mrjob.protocol.pickle", as_released)
+        # Its pool only waits for commands, and one of processes would leave a fork server running.
+        patch.setattr("mrjob.local.Pool", ThreadPool)
         patch.syspath_prepend(Path(job).absolute().parent)
         exec(compile(Path(job).read_bytes(), spec.origin, "exec"), vars(module))
         options = ["--no-conf", "-r", runner, "--num-cores", "1", "--no-bootstrap-mrjob"]
