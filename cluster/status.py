@@ -70,7 +70,11 @@ def status(cluster: LocalCluster) -> Status:
     found = survey(cluster)
     report = Status(_masters(found), _nodes(found))
     members: list[MasterReport | NodeReport] = [*report.masters, *report.nodes]
-    report.problems = [f"{one.name} is {one.state}" for one in members if one.state not in ("up", "draining")]
+    report.problems = [
+        f"{one.name} is {'in maintenance' if one.state == 'maintenance' else one.state}"
+        for one in members
+        if one.state not in ("up", "draining")
+    ]
     report.problems += [
         f"no {kind} leads" for kind in _leaderless(found) if len(cluster.settings.dfs_masters) > 1
     ]

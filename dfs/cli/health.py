@@ -141,4 +141,4 @@ def _handle_orphans(save: bool, release: bool, as_json: bool) -> None:
     elif release:
         admin.release_orphans(chunk_ids)
         outcome = " released"
-    click.echo(f"{len(orphans)} orphans{outcome}", err=True)
+    click.echo(f"{len(orphans)} orphan{'' if len(orphans) == 1 else 's'}{outcome}", err=True)

@@ -85,5 +85,5 @@ class Context:
             return None
         return ReducedDurability(
             f"{path} got {copies} of {chunk.replication} copies, on {racks} of {wanted_racks} racks; "
-            "the rest follow when nodes can take them (see `cluster status`)"
+            "it is copied further when nodes can take it (see `cluster status`)"
         )

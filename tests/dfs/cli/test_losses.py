@@ -37,7 +37,7 @@ def test_orphans_are_listed_and_then_saved_or_released(rackwise_cluster, tmp_pat
 
     orphan_of(b"unwanted")
     dfs("fsck", "--release", status=2)
-    assert dfs("fsck", "--orphans", "--release").stderr == "1 orphans released\n"
+    assert dfs("fsck", "--orphans", "--release").stderr == "1 orphan released\n"
     run("cluster", "restore", "--confirm")
     wait_until(lambda: not list(admin.orphans()))
     admin.backup(tmp_path / "backup")
