@@ -5,8 +5,12 @@ import contextlib
 import dis
 import functools
 import sys
+import typing
 from collections.abc import Iterator
-from types import CodeType, FunctionType, LazyImportType
+from types import CodeType, FunctionType, LazyImportType, ModuleType, get_original_bases
+from typing import Any
+
+_DECLARATIONS = (typing.TypeAliasType, typing.TypeVar, typing.ParamSpec, typing.TypeVarTuple)
 
 
 def settled(item: type | FunctionType) -> type | FunctionType:
@@ -20,12 +24,60 @@ def settled(item: type | FunctionType) -> type | FunctionType:
     return _annotated_with_text(item) if isinstance(item, FunctionType) else item
 
 
+def settle_module(module: ModuleType) -> None:
+    """A module that goes by value takes all its names along."""
+    for name, value in list(vars(module).items()):
+        if type(value) is LazyImportType:
+            setattr(module, name, LazyImportType.resolve(value))
+
+
+def evaluated(item: Any, part: str) -> Any:
+    """An alias's value, or a type parameter's bound, constraints or default.
+
+    It is a forward reference if it names what only a type checker imports, or if it leads back to the item,
+    which cannot be made before its parts are.
+    """
+    with contextlib.suppress(Exception):
+        value = getattr(item, f"__{part}__")
+        if not _leads_to(item, value):
+            return value
+    evaluate = getattr(item, f"evaluate_{part}")
+    return annotationlib.ForwardRef(
+        annotationlib.call_evaluate_function(evaluate, annotationlib.Format.STRING)
+    )
+
+
 def instructions(code: CodeType) -> Iterator[dis.Instruction]:
     """With those of nested functions."""
     yield from dis.get_instructions(code)
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             yield from instructions(inner)
+
+
+def _leads_to(item: object, start: object) -> bool:
+    waiting, seen = [start], {}
+    while waiting:
+        each = waiting.pop()
+        if id(each) not in seen:
+            seen[id(each)] = each  # Held, so that its id is not used again.
+            waiting += _parts(each)
+    return id(item) in seen
+
+
+def _parts(hint: object) -> Iterator[object]:
+    """What must be unpickled before the hint can be."""
+    if isinstance(hint, list | tuple):
+        yield from hint
+    elif isinstance(hint, type):
+        yield from get_original_bases(hint)
+    elif isinstance(hint, _DECLARATIONS):
+        for part in ("value", "type_params", "bound", "constraints", "default"):
+            with contextlib.suppress(Exception):
+                yield getattr(hint, f"__{part}__")
+    else:
+        yield typing.get_origin(hint)
+        yield from typing.get_args(hint)
 
 
 def _resolve_lazy_imports(function: FunctionType) -> None:

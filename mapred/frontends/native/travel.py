@@ -20,13 +20,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, ParamSpecArgs, ParamSpecKwargs
 
 lazy import cloudpickle
 
 from dfs import presence
 from dfs.errors import Incompatible, InvalidRequest
-from mapred.frontends.native.deferred import instructions, settled
+from mapred.frontends.native.deferred import instructions, settle_module, settled
+from mapred.frontends.native.named import REDUCERS, is_found, name_of
 from mapred.job import Job
 from mapred.task.bundle import Bundle
 
@@ -34,6 +35,7 @@ from mapred.task.bundle import Bundle
 _JOB_MODULE = "__mapred_job__"
 _EXAMPLES = "mapred.examples"
 _OURS = ("dfs", "mapred")
+_PROTOCOL = 5
 
 # Imports and cloudpickle's registry belong to the whole process, and jobs may be submitted from many threads.
 _lock = threading.RLock()
@@ -103,27 +105,22 @@ def pack(payload: Any, job: type | None, bundle: Bundle, *, as_copy: bool = Fals
     classes = (job.__mro__ if as_copy else [job]) if job else []
     homes = dict.fromkeys(sys.modules.get(each.__module__) for each in classes)
     by_value = [home for home in homes if home and _import_root(home)]
-    sent = {"__main__", *(module.__name__ for module in by_value)}
+    absent = {"__main__", *(home.__name__ for home in by_value if job and home.__name__ == job.__module__)}
     needs, pickled = _Needs(), io.BytesIO()
 
     def reduce(pickler: cloudpickle.Pickler, item: object) -> Any:
-        if isinstance(item, ForwardRef):
-            return ForwardRef, (item.__forward_arg__,)  # Without all the globals of its module.
-        if isinstance(item, type | FunctionType):
-            is_importable = item.__module__ in sys.modules and "<" not in item.__qualname__
-            item = item if is_importable and item.__module__ not in sent else settled(item)
-        reduced = cloudpickle.Pickler.reducer_override(pickler, item)
+        reduced = _reduce(pickler, item, absent)
         return _untracked(item, reduced) if as_copy else reduced
 
     methods: dict[str, Any] = {"persistent_id": needs.note, "reducer_override": reduce}
-    pickler = type("Pickler", (cloudpickle.Pickler,), methods)(pickled, protocol=5)
+    pickler = type("Pickler", (cloudpickle.Pickler,), methods)(pickled, protocol=_PROTOCOL)
     with _lock:
         added = [m for m in by_value if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
         for module in added:
             cloudpickle.register_pickle_by_value(module)
         try:
             pickler.dump(payload)
-            pickler.dump([each for each in needs.classes if each.__module__ in sent])
+            pickler.dump([each for each in needs.named if _is_sent(each.__module__)])
         except (
             pickle.PicklingError,
             TypeError,
@@ -144,6 +141,40 @@ def pack(payload: Any, job: type | None, bundle: Bundle, *, as_copy: bool = Fals
             bundle.add_modules(root, [name])
     sources = {name: linecache.getlines(name) for name in needs.sources}
     return pickle.dumps((pickled.getvalue(), sources, sys.version_info[:2]))
+
+
+def _reduce(pickler: cloudpickle.Pickler, item: Any, absent: set[str]) -> Any:
+    """`absent` names the modules that go by value and are not shipped as well."""
+    kind = type(item)
+    if isinstance(item, type | FunctionType):
+        return cloudpickle.Pickler.reducer_override(pickler, settled(item) if _goes_by_value(item) else item)
+    if kind is ForwardRef:
+        return ForwardRef, (item.__forward_arg__,)  # Without all the globals of its module.
+    if kind in (ParamSpecArgs, ParamSpecKwargs):
+        return kind, (item.__origin__,)
+    if kind is sentinel and item.__module__ not in absent and is_found(item):
+        return NotImplemented  # A copy would not be the one that the shipped modules compare with.
+    if kind in REDUCERS and _goes_by_value(item):
+        return REDUCERS[kind](item)
+    if kind is ModuleType and _is_sent(item.__name__):
+        settle_module(item)
+    elif kind not in pickler.dispatch_table and (home := getattr(item, "__module__", None)) in absent:
+        reduced = item.__reduce_ex__(_PROTOCOL)
+        if isinstance(reduced, str):
+            raise pickle.PicklingError(f"{reduced} is pickled as a name in {home}, which they do not import")
+        return reduced
+    return NotImplemented
+
+
+def _goes_by_value(item: Any) -> bool:
+    """By cloudpickle's rule for classes and functions, which it keeps private."""
+    return not is_found(item) or _is_sent(item.__module__)
+
+
+def _is_sent(module: str | None) -> bool:
+    """Registering a package with cloudpickle registers all the modules in it."""
+    registered = ("__main__", *cloudpickle.list_registry_pickle_by_value())
+    return any(f"{module}.".startswith(f"{name}.") for name in registered)
 
 
 def _untracked(item: object, reduced: Any) -> Any:
@@ -167,29 +198,22 @@ def unpack(packed: bytes, *, in_task: bool = True) -> Any:
         linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
     methods = {"persistent_load": staticmethod(marshal.loads)}
     unpickler = type("Unpickler", (pickle.Unpickler,), methods)(io.BytesIO(pickled))
-    payload, classes = unpickler.load(), unpickler.load()
+    payload, named = unpickler.load(), unpickler.load()
     if in_task:
-        _make_picklable(classes)
+        _make_picklable(named)
     return payload
 
 
-def _make_picklable(classes: Sequence[type]) -> None:
-    """Pickle names an object's class by its module, and the one that these came from is not here."""
-    homeless = [each for each in classes if "<" not in each.__qualname__ and not _is_found(each)]
+def _make_picklable(named: Sequence[type | sentinel]) -> None:
+    """Pickle names a class or a sentinel by its module, and the one that these came from is not here."""
+    homeless = [each for each in named if "<" not in name_of(each) and not is_found(each)]
     if homeless:
         main = ModuleType("__main__")
         vars(main).update(vars(sys.modules["__main__"]))
         for each in homeless:
             each.__module__ = "__main__"
-            setattr(main, each.__qualname__, each)
+            setattr(main, name_of(each), each)
         sys.modules["__main__"] = main
-
-
-def _is_found(item: type) -> bool:
-    found: object = sys.modules.get(item.__module__)
-    for name in item.__qualname__.split("."):
-        found = getattr(found, name, None)
-    return found is item
 
 
 class _Needs:
@@ -198,16 +222,16 @@ class _Needs:
     def __init__(self) -> None:
         self.modules: set[str] = set()
         self.sources: set[str] = set()
-        self.classes: dict[type, None] = {}
+        self.named: dict[type | sentinel, None] = {}
 
     def note(self, item: object) -> bytes | None:
         """Sees every pickled object. It stores code itself, since cloudpickle drops its file's name."""
         if isinstance(item, ModuleType):
             self.modules.add(item.__name__)
-        elif isinstance(item, type | FunctionType):
+        elif isinstance(item, type | FunctionType) or type(item) in REDUCERS:
             self.modules.add(item.__module__ or "__main__")
-            if isinstance(item, type):
-                self.classes[item] = None
+            if isinstance(item, type | sentinel):
+                self.named[item] = None
         elif isinstance(item, CodeType):
             self.sources.add(item.co_filename)
             self.modules.update(step.argval for step in instructions(item) if step.opname == "IMPORT_NAME")

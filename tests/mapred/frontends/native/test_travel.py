@@ -217,3 +217,110 @@ def test_a_class_travels_whatever_its_annotations_name(tmp_path):
     write(tmp_path, {"script.py": script, "lines": "a"})
     expected = "a!\n(Link(next=Link(next=None)), Point(x=1), {'width': <class 'int'>})\n"
     assert python(tmp_path, "script.py") == expected
+
+
+# Each line of CHECKS must be true in a process that has only the bundle and the pickles.
+DECLARATIONS = """
+    import functools, pickle, typing
+    from annotationlib import ForwardRef
+    import helper
+    from cached import shout
+    from pkg import util
+    from pkg.util import Row, dump
+    if typing.TYPE_CHECKING:
+        from nowhere import Bar
+
+    @functools.cache
+    def fib(n: Bar): return n if n < 2 else fib(n - 1) + fib(n - 2)
+
+    class Box[T: Box, U = int]:
+        @functools.lru_cache(maxsize=3, typed=True)
+        def twice(self, n): return 2 * n
+
+    type Pair[T] = tuple[T, int]
+    type Tree = list[Tree]
+    type Unknown = list[Bar]
+    Id = typing.NewType("Id", int)
+    MISSING = sentinel("MISSING")
+    wrapped = helper.wrapped
+
+    def bounded[X: Bar, Y: (int, Bar), *Ts, **P](x: X, y: Y, z: tuple[*Ts], *a: P.args, **k: P.kwargs):
+        return x
+
+    CHECKS = {
+        "lazy import under a decorator": lambda: wrapped(1) == "1",
+        "lazy import in the job's package": lambda: dump(1) == "1" and util.half() == 0.5,
+        "class of the job's package": lambda: type(pickle.loads(pickle.dumps(Row()))) is Row,
+        "cached function": lambda: fib(20) == 6765 and fib.cache_info().misses == 21,
+        "cached method": lambda: (
+            Box().twice(2) == 4 and Box.twice.cache_parameters() == {"maxsize": 3, "typed": True}
+        ),
+        "cached function of a shipped module": lambda: shout("a") == "A",
+        "alias": lambda: Pair.__value__ == tuple[Pair.__type_params__[0], int],
+        "recursive alias": lambda: Tree.__value__ == ForwardRef("list[Tree]"),
+        "alias for a checker": lambda: Unknown.__value__ == ForwardRef("list[Bar]"),
+        "new type": lambda: Id(1) == 1,
+        "sentinel": lambda: pickle.loads(pickle.dumps(MISSING)) is MISSING,
+        "bound for a checker": lambda: bounded.__annotations__["x"].__bound__ == ForwardRef("Bar"),
+        "default of a type parameter": lambda: typing.get_args(Box[str]) == (str, int),
+    }
+
+    class Job:
+        checks, missing = CHECKS, MISSING
+"""
+
+
+def test_what_the_jobs_module_declares_travels_with_it(tmp_path):
+    helper = """
+    lazy import json
+    class Wrapper:
+        def __init__(self, function): self.function = function
+        def __call__(self, x): return self.function(x)
+    @Wrapper
+    def wrapped(x): return json.dumps(x)
+    """
+    util = """
+    lazy import json
+    lazy import fractions
+    class Row: pass
+    def dump(x): return json.dumps(x)
+    def half(): return fractions.Fraction(1, 2)
+    """
+    driver = """
+    import pathlib, pickle, pkg
+    from mapred.frontends.native import travel
+    from mapred.task.bundle import Bundle
+    bundle = Bundle()
+    packed = [travel.pack(payload, pkg.Job, bundle) for payload in (pkg.Job, pkg.MISSING)]
+    pathlib.Path("../packed").write_bytes(pickle.dumps(packed))
+    pathlib.Path("../bundle.zip").write_bytes(bundle.pack())
+    """
+    task = """if True:
+        import pickle, sys
+        from mapred.frontends.native import travel
+        sys.path.append("bundle.zip")
+        job, missing = map(travel.unpack, pickle.load(open("packed", "rb")))
+        print([name for name, check in job.checks.items() if not check()], job.missing is missing)
+        print("pkg" in sys.modules)
+    """
+    cached = "import functools\n@functools.cache\ndef shout(text): return text.upper()"
+    modules = {"pkg/__init__.py": DECLARATIONS, "pkg/util.py": util, "helper.py": helper, "cached.py": cached}
+    write(tmp_path / "home", {"driver.py": driver, **modules})
+    python(tmp_path / "home", "driver.py")
+    assert python(tmp_path, "-c", task) == "[] True\nFalse\n"
+
+
+class Singleton:
+    def __reduce__(self):
+        return "SINGLETON"
+
+
+SINGLETON = Singleton()
+
+
+def test_what_is_pickled_as_a_name_in_the_jobs_module_is_refused():
+    class Holding(mapred.Job):
+        held = SINGLETON
+
+    with pytest.raises(InvalidRequest, match=r"SINGLETON is pickled as a name.*mapper_init"):
+        loader.prepare(loader.JobRequest(Holding, ["x"]))
