@@ -15,6 +15,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _SCRATCH = pytest.StashKey[Path]()
+_SHORT_AND_BUSY = ("cluster/simulator", "dfs/chunks", "mapred/formats", "mapred/scheduler", "mapred/task")
 
 
 def pytest_configure(config):
@@ -24,9 +25,13 @@ def pytest_configure(config):
         config.stash[_SCRATCH] = Path(tempfile.tempdir)
 
 
+def _turn(folder):
+    """Long files that ran last would leave a core idle, so the run ends with short ones that never wait."""
+    return 0 if folder == "." else 2 if folder in _SHORT_AND_BUSY else 1
+
+
 def pytest_collection_modifyitems(items):
-    # The tests of installing are few and long. Run last, as they sort, they would leave a core idle.
-    items.sort(key=lambda item: item.path.parent != Path(__file__).parent)
+    items.sort(key=lambda item: _turn(item.path.parent.relative_to(Path(__file__).parent).as_posix()))
     # Otherwise every full collection walks pandas, Dask and all else that the tests have imported.
     gc.freeze()
 
