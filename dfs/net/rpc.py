@@ -294,7 +294,10 @@ class RpcClient:
             sent = _sent_failure(rpc_error)
             if sent is None or isinstance(sent, NotLeader):
                 self._leader = (target + 1) % len(self._addresses)
-            raise sent or self._transport_error(rpc_error) from None
+            try:
+                raise sent or self._transport_error(rpc_error) from None
+            finally:
+                del sent  # Or it would hold its own traceback, and so the request, until a collection.
         except ValueError:
             if self._closed.is_set():
                 raise Unavailable(f"the connection to {self._label} was closed") from None

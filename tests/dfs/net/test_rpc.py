@@ -1,7 +1,9 @@
 import contextlib
 import errno
+import gc
 import socket
 import threading
+import weakref
 from collections import defaultdict
 
 import grpc
@@ -80,6 +82,18 @@ def test_a_failure_is_raised_as_itself_and_not_retried(connect):
     with pytest.raises(FileExistsError) as raised:
         beat(client)
     assert (raised.value.filename, handler.calls) == ("/é" * 2000, 1)
+
+
+def test_a_refusal_is_freed_without_waiting_for_the_collector(connect):
+    client, _ = connect(Handler(InvalidRequest("no")))
+    gc.disable()
+    try:
+        beat(client)
+    except InvalidRequest as error:
+        refusal = weakref.ref(error)
+    finally:
+        gc.enable()
+    assert refusal() is None
 
 
 def test_a_client_finds_the_leader_and_stays_with_it(connect):
