@@ -106,6 +106,8 @@ def _flags(daemon: Daemon, listen_peer: str, peers: dict[str, str], tls: TlsFile
         "pre-vote": "true",
         "auto-compaction-mode": "periodic",
         "auto-compaction-retention": "5m",
+        # The entries that etcd keeps in memory. Before version 3.6 its default is ten times as many.
+        "snapshot-count": 10_000,
         "quota-backend-bytes": 8 * GIB,
         "logger": "zap",
         "log-level": "warn",
