@@ -19,16 +19,21 @@ def roles():
     return {master["name"]: master["role"] for master in masters if master["role"]}
 
 
-@pytest.mark.rackwise(nodes_per_rack=1, jobs=False)
-def test_a_cluster_is_converted_loses_a_machine_for_good_and_is_restored(rackwise_cluster, tmp_path):
-    cluster = rackwise_cluster
+@pytest.mark.rackwise(nodes_per_rack=1, slots=1)
+def test_a_cluster_is_converted_and_three_job_masters_take_over_from_one(rackwise_cluster):
     run("dfs", "put", "-", "/kept", input="kept")
     assert "cluster down" in run("cluster", "up", "--masters", "3", status=1).stderr
     run("cluster", "down")
     run("cluster", "up", "--masters", "3")
     assert "--masters 3, not 1" in run("cluster", "up", "--masters", "1", status=1).stderr
-    assert sorted(roles().values()) == ["leader", "standby", "standby"]
+    assert sorted(roles().values()) == 2 * ["leader"] + 4 * ["standby"]
+    assert rackwise_cluster.fs.cat("/kept") == b"kept"
 
+
+@pytest.mark.rackwise(nodes_per_rack=1, masters=3, jobs=False)
+def test_a_cluster_loses_a_machine_for_good_and_is_restored(rackwise_cluster, tmp_path):
+    cluster = rackwise_cluster
+    cluster.fs.pipe("/kept", b"kept")
     leader = cluster.leader()
     run("cluster", "kill", "dfs-master")
     assert cluster.leader() != leader
@@ -53,13 +58,6 @@ def test_a_cluster_is_converted_loses_a_machine_for_good_and_is_restored(rackwis
     assert key.read_bytes() != old_key
     cluster.kill("dfs-master")
     assert run("dfs", "cat", "/kept").stdout == "kept"
-
-
-@pytest.mark.rackwise(nodes_per_rack=1, slots=1)
-def test_three_job_masters_take_over_from_one(rackwise_cluster):
-    rackwise_cluster.down()
-    rackwise_cluster.up(masters=3)
-    assert rackwise_cluster.leader("mapred-master").startswith("mapred-master-")
 
 
 @pytest.mark.rackwise(nodes_per_rack=1, masters=3, jobs=False)

@@ -4,8 +4,8 @@ import json
 import os
 import socket
 
-import docker
 import pytest
+lazy import docker
 
 from cluster.backends.docker import engine
 from cluster.backends.docker.image import ensure_image

@@ -3,7 +3,7 @@ import shutil
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import Error, expect, sync_playwright
+lazy from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.cluster.dashboard import marked_up_job
 from tests.cluster.dashboard.marked_up_job import MARKUP

@@ -1,13 +1,13 @@
 import gc
 
-import dask.dataframe
-import duckdb
-import pandas
-import polars
 import pyarrow
 import pyarrow.dataset
 import pyarrow.parquet
 import pytest
+lazy import dask.dataframe
+lazy import duckdb
+lazy import pandas
+lazy import polars
 
 ROWS = {"user": [1, 2, 3, 4], "name": ["ada", "café", "a,b", "d"], "rating": [0.5, 1.5, 2.5, 3.5]}
 

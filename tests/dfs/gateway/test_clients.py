@@ -5,9 +5,9 @@ import os
 from urllib.parse import urlsplit
 
 import fsspec
-import hdfs
 import pyhdfs
 import pytest
+lazy import hdfs
 
 from tests.commands import run
 from tests.dfs.shared_cluster import AWKWARD_NAMES, CHUNK_BYTES, make_tree, noise, read_tree

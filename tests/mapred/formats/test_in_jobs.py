@@ -1,8 +1,8 @@
 """The formats as a whole job meets them."""
 
-import pandas
 import pyarrow.parquet as pq
 import pytest
+lazy import pandas
 
 import mapred
 from mapred.client import JobClient

@@ -29,7 +29,7 @@ def leader(rackwise_cluster):
     leader.dispatcher.close()
 
 
-@pytest.mark.rackwise(racks=1, nodes_per_rack=1)
+@pytest.mark.rackwise(racks=1, nodes_per_rack=1, jobs=False)
 def test_a_replaced_leader_does_not_deny_a_job_that_it_has_not_heard_of(rackwise_cluster, leader):
     """J7."""
     request = WatchRequest(id=new_job_id())
@@ -43,7 +43,7 @@ def test_a_replaced_leader_does_not_deny_a_job_that_it_has_not_heard_of(rackwise
         leader.list_jobs(ListJobsRequest())
 
 
-@pytest.mark.rackwise(racks=1, nodes_per_rack=1)
+@pytest.mark.rackwise(racks=1, nodes_per_rack=1, jobs=False)
 def test_a_leader_cut_off_from_the_filesystem_sends_its_client_on(rackwise_cluster, leader):
     rackwise_cluster.kill("dfs-master")
     with pytest.raises(NotLeader, match="cannot reach the filesystem master"):
