@@ -2,13 +2,12 @@
 
 import contextlib
 import errno
-import io
 import json
 import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import click
 
@@ -25,6 +24,7 @@ from dfs.cli.arguments import (
     without_clashes,
 )
 from dfs.cli.display import binary_stdout, shown
+from dfs.client.descriptors import pieces_from
 from dfs.commandline import describe
 from dfs.errors import RackwiseError, path_error
 from dfs.progress import Meter, Progress
@@ -33,6 +33,7 @@ from dfs.transfer import get as getting
 from dfs.transfer import put as putting
 from dfs.transfer.append import append_stream, ensure_file, line_batches
 from dfs.transfer.globs import expand_local
+from dfs.transfer.streams import as_file
 from dfs.transfer.sync import Sync
 from dfs.transfer.urls import filesystem_path, local_path
 from dfs.units import format_size
@@ -162,7 +163,7 @@ def append(path: str, replication: int | None) -> None:
     ensure_file(client, path, replication)
     with client.appender(path, replication=replication or 0) as appender:
         try:
-            for lines in line_batches(cast(io.BufferedReader, sys.stdin.buffer)):
+            for lines in line_batches(as_file(pieces_from(sys.stdin.fileno()))):
                 appender.append_many(lines)
         except (OSError, RackwiseError) as error:
             message = f"{describe(error).rstrip('.')}; {appender.acknowledged} records were acknowledged"
@@ -184,7 +185,7 @@ def append_to_file(sources: tuple[str, ...], target: str) -> None:
         for source in sources:
             for local in [source] if source == "-" else _local_matches((source,), failures):
                 with failures.reported(), click.open_file(local, "rb") as content:
-                    append_stream(connect(), content, filesystem_path(target))
+                    append_stream(connect(), as_file(pieces_from(content.fileno())), filesystem_path(target))
 
 
 @click.command()

@@ -16,6 +16,7 @@ from dfs.chunks.chain import ChainBroken, Link
 from dfs.chunks.stored import PIECE_BYTES
 from dfs.client.attempts import Attempts
 from dfs.client.context import Context, Progress, ReducedDurability
+from dfs.client.descriptors import pieces_from
 from dfs.client.holds import Hold
 from dfs.client.namespace import new_request_id
 from dfs.errors import Conflict
@@ -84,7 +85,7 @@ class Staging:
                 self._start(self._file_range(descriptor, offset, length), _CHUNKS_AT_ONCE)
             self._await(0)
             os.lseek(descriptor, status.st_size, os.SEEK_SET)
-        while data := os.read(descriptor, PIECE_BYTES):
+        for data in pieces_from(descriptor):
             self.write(data)
 
     def cut(self, borrowed_bytes: int = 0) -> None:
