@@ -8,6 +8,7 @@ from cluster.local import LocalCluster
 from cluster.topology import BACKENDS, Shape, parse_rate
 from dfs.commandline import DURATION, SIZE
 from dfs.errors import InvalidRequest
+from dfs.units import format_count
 
 
 @click.command(epilog="Example: cluster up --racks 5 --chunk-size 8MiB")
@@ -57,17 +58,13 @@ def up(**flags: Any) -> None:
         raise click.UsageError(str(error)) from None
     cluster.up(**shape)
     topology = cluster.topology
-    nodes, racks = _count(len(topology.nodes), "node"), _count(len(topology.racks), "rack")
+    nodes, racks = format_count(len(topology.nodes), "node"), format_count(len(topology.racks), "rack")
     click.echo(f"The cluster is up: {nodes} on {racks}, in {cluster.home}")
 
 
 def _check_writable(shape: Shape) -> None:
     if shape.racks * shape.nodes_per_rack == 1 and shape.replication > 1:
         raise InvalidRequest("one node holds one copy, so no write could succeed; add --replication 1")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 @click.command(epilog="Example: cluster down")

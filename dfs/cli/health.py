@@ -8,7 +8,7 @@ from dfs.cli.arguments import PATH, connect, json_option, only_match, print_json
 from dfs.cli.display import shown
 from dfs.progress import Progress
 from dfs.proto import master_pb2 as pb
-from dfs.units import format_size
+from dfs.units import format_count, format_size
 
 _HEALTH_COUNTS = [
     "chunks",
@@ -141,4 +141,4 @@ def _handle_orphans(save: bool, release: bool, as_json: bool) -> None:
     elif release:
         admin.release_orphans(chunk_ids)
         outcome = " released"
-    click.echo(f"{len(orphans)} orphan{'' if len(orphans) == 1 else 's'}{outcome}", err=True)
+    click.echo(format_count(len(orphans), "orphan") + outcome, err=True)

@@ -14,7 +14,7 @@ import sys
 from array import array
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, starmap, zip_longest
 from operator import is_
 from types import CellType, FunctionType, LazyImportType, MappingProxyType, ModuleType
 from typing import Any
@@ -54,9 +54,7 @@ class FreshClass:
         values = [value for names, _ in self._names for name, value in names.items() if name[:2] != "__"]
         mutables = list(_mutables(values, own_modules))
         self._arrays = [(each, _digest(each)) for each in mutables if isinstance(each, _ARRAYS)]
-        self._containers = [
-            (each, len(each), list(_items(each))) for each in mutables if isinstance(each, _CONTAINERS)
-        ]
+        self._containers = [(each, list(_items(each))) for each in mutables if isinstance(each, _CONTAINERS)]
         self._slots = [(each, gc.get_referents(each)) for each in mutables if _has_slots(type(each))]
 
     def _shipped_modules(self) -> dict[str, ModuleType]:
@@ -84,10 +82,7 @@ class FreshClass:
         return (
             is_rebound
             or any(_digest(each) != digest for each, digest in self._arrays)
-            or any(
-                len(container) != length or not all(map(is_, _items(container), items, strict=False))
-                for container, length, items in self._containers
-            )
+            or any(not _are_same(_items(each), held) for each, held in self._containers)
             or any(not _are_same(gc.get_referents(each), held) for each, held in self._slots)
         )
 
@@ -118,8 +113,8 @@ def _items(container: Collection[Any]) -> Iterable[Any]:
     return chain(container, container.values()) if isinstance(container, dict) else container
 
 
-def _are_same(now: list[Any], before: list[Any]) -> bool:
-    return len(now) == len(before) and all(map(is_, now, before, strict=True))
+def _are_same(now: Iterable[Any], before: list[Any]) -> bool:
+    return all(starmap(is_, zip_longest(now, before, fillvalue=object())))
 
 
 def _has_slots(kind: type) -> bool:
