@@ -12,15 +12,17 @@ every child that we did not fork, and only then report the exit on the tether.
 
 import contextlib
 import ctypes
+import fcntl
 import gc
 import os
+import select
 import selectors
 import signal
 import socket
 import struct
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
@@ -132,15 +134,37 @@ def children_of(pid: int) -> list[int]:
     return children
 
 
+@contextlib.contextmanager
+def _exiting_at_hangup(requests: socket.socket) -> Iterator[None]:
+    """Before the first fork there is nothing to clean up, and whoever stops a worker waits for us."""
+    poller = select.poll()
+    poller.register(requests, select.POLLHUP)
+
+    def look(*_: object) -> None:
+        if poller.poll(0):
+            os._exit(0)
+
+    signal.signal(signal.SIGIO, look)
+    flags = fcntl.fcntl(requests, fcntl.F_GETFL)
+    fcntl.fcntl(requests, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(requests, fcntl.F_SETFL, flags | os.O_ASYNC)
+    look()
+    yield
+    fcntl.fcntl(requests, fcntl.F_SETFL, flags)
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+
+
 def main() -> None:
     gc.disable()  # Imports make many objects and little garbage.
-    from mapred.worker import task_process
+    requests = socket.socket(fileno=int(sys.argv[1]))
+    with _exiting_at_hangup(requests):
+        from mapred.worker import task_process
 
-    task_process.preload()
+        task_process.preload()
     # Keeps the collector from touching, and so copying, the pages that the children share.
     gc.freeze()
     gc.enable()
-    _ForkServer(socket.socket(fileno=int(sys.argv[1])), task_process.serve).serve()
+    _ForkServer(requests, task_process.serve).serve()
 
 
 if __name__ == "__main__":
