@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from cluster.backends.process import NURSERY
 from tests.leftovers import left_behind
 
 settings.register_profile(
@@ -15,6 +16,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _SCRATCH = pytest.StashKey[Path]()
+_LONG = (".", "chaos", "mapred/master")
 _SHORT_AND_BUSY = ("cluster/simulator", "dfs/chunks", "mapred/formats", "mapred/scheduler", "mapred/task")
 
 
@@ -27,17 +29,23 @@ def pytest_configure(config):
 
 def _turn(folder):
     """Long files that ran last would leave a core idle, so the run ends with short ones that never wait."""
-    return 0 if folder == "." else 2 if folder in _SHORT_AND_BUSY else 1
+    return 0 if folder in _LONG else 2 if folder in _SHORT_AND_BUSY else 1
+
+
+def pytest_collectstart():
+    gc.disable()  # Imports make many objects and little garbage.
 
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: _turn(item.path.parent.relative_to(Path(__file__).parent).as_posix()))
     # Otherwise every full collection walks pandas, Dask and all else that the tests have imported.
     gc.freeze()
+    gc.enable()
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_sessionfinish(session):
+    NURSERY.close()
     if not (scratch := session.config.stash.get(_SCRATCH, None)):
         return
     if leftovers := left_behind(scratch):

@@ -11,8 +11,6 @@ import os
 import select
 import shutil
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +19,7 @@ import psutil
 
 from cluster import recovery
 from cluster.backends import START_TIMEOUT_S, STOP_GRACE_S, RunState
+from cluster.backends.nursery import Birth, Nursery
 from cluster.layout import Layout
 from cluster.plan import MASTERS, DaemonSpec, Kind, Member, Metrics, Plan
 from cluster.ports import LOOPBACK, free_addresses, is_free
@@ -32,6 +31,10 @@ lazy from cluster.certificates import Authority
 lazy from cluster.etcd import find_etcd
 
 _ORPHAN_GRACE_S = 5.0
+# The nursery outlasts a home, and a test of the program that uses it.
+_NOT_INHERITED = {HOME_VARIABLE, CONNECT_TIMEOUT_VARIABLE, "PYTEST_CURRENT_TEST"}
+
+NURSERY = Nursery()
 
 
 class ProcessBackend:
@@ -41,7 +44,6 @@ class ProcessBackend:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._children: list[subprocess.Popen[bytes]] = []
 
     def check(self, shape: Shape) -> None:
         if shape.runs_etcd:
@@ -152,30 +154,19 @@ class ProcessBackend:
             _signal(stubborn, signal.SIGKILL)
             if stuck := _wait_gone(stubborn, START_TIMEOUT_S):
                 raise RackwiseError(f"process {stuck[0].pid} survives SIGKILL; its disk may be hanging")
-        self._children = [child for child in self._children if child.poll() is None]
 
     def _spawn(self, daemon: DaemonSpec) -> int:
         """Returns the pipe on which the daemon reports how its start went."""
         layout = self._layout
         layout.logs.mkdir(exist_ok=True)
         layout.pids.mkdir(exist_ok=True)
-        environment = {**os.environ, HOME_VARIABLE: str(layout.home)}
-        environment.pop(CONNECT_TIMEOUT_VARIABLE, None)
+        environment = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+        arguments = [*daemon.arguments(layout.home), f"--log={self._log(daemon, 'log')}"]
+        birth = Birth(arguments, str(layout.root), {HOME_VARIABLE: str(layout.home)})
         pipe, daemons_end = os.pipe()
         with open(daemons_end, "wb"), self._log(daemon, "stderr").open("wb") as stderr:
-            reporting = [f"--log={self._log(daemon, 'log')}", f"--ready-fd={daemons_end}"]
-            child = subprocess.Popen(
-                [sys.executable, *daemon.arguments(layout.home), *reporting],
-                stdin=subprocess.DEVNULL,
-                stdout=stderr,
-                stderr=stderr,
-                pass_fds=[daemons_end],
-                cwd=layout.root,
-                env=environment,
-                start_new_session=True,
-            )
-        self._children.append(child)
-        (layout.pids / daemon.label).write_text(str(child.pid))
+            record = (layout.pids / daemon.label).write_text
+            NURSERY.start(birth, environment, stderr.fileno(), daemons_end, record)
         return pipe
 
     def _await_ready(self, starting: dict[int, DaemonSpec]) -> None:

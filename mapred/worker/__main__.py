@@ -7,8 +7,14 @@ import threading
 from pathlib import Path
 
 from dfs.daemon import Daemon, daemon_arguments
+from dfs.net.rpc import RpcClient
+from mapred.proto.jobs_pb2 import DESCRIPTOR
+from mapred.worker.metrics import expose_metrics
 from mapred.worker.node import Node
 from mapred.worker.processes import ForkServer
+from mapred.worker.server import WorkerServer
+from mapred.worker.session import follow_master
+from mapred.worker.worker import Worker
 
 
 def main() -> None:
@@ -32,14 +38,6 @@ def main() -> None:
 
 
 def _serve(daemon: Daemon, arguments: argparse.Namespace, folder: Path, forks: ForkServer) -> None:
-    # Only now, so that the fork server imports the engine while this process imports gRPC.
-    from dfs.net.rpc import RpcClient
-    from mapred.proto.jobs_pb2 import DESCRIPTOR
-    from mapred.worker.metrics import expose_metrics
-    from mapred.worker.server import WorkerServer
-    from mapred.worker.session import follow_master
-    from mapred.worker.worker import Worker
-
     settings = daemon.settings
     server = WorkerServer(daemon.listen, settings)
     disks = tuple(disk.absolute() for disk in arguments.disk)
