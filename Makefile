@@ -14,7 +14,7 @@ demo: .venv/installed
 # More workers than cores, since tests of faults mostly wait. A file stays on one worker, so that its cluster
 # starts once, and files go in order, so that the long ones in tests/chaos come first.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(PYTEST)
+	$(BIN)/pytest -n 5 --dist loadfile --no-loadscope-reorder $(PYTEST)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

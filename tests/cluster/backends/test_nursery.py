@@ -22,7 +22,7 @@ def main():
         "loaded_by": LOADED_BY,
         "loaded_with": LOADED_WITH,
         "arguments": sys.argv[1:-1],
-        "command": open("/proc/self/cmdline", errors="surrogateescape").read().rstrip("\\0").split("\\0")[:-1],
+        "command": os.fsdecode(open("/proc/self/cmdline", "rb").read()).rstrip("\\0").split("\\0")[:-1],
         "own": os.environ.get("OWN"),
         "folder": os.getcwd(),
         "descriptors": len(os.listdir("/proc/self/fd")) - 1,
