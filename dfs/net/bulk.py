@@ -14,6 +14,7 @@ import ssl
 import struct
 import threading
 import time
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
@@ -191,6 +192,7 @@ class ConnectionPool:
         self._idle: defaultdict[str, list[Connection]] = defaultdict(list)
         self._pid = os.getpid()
         self._swept_s = -_SWEEP_EVERY_S
+        weakref.finalize(self, _close_all, self._idle)
 
     @contextlib.contextmanager
     def connection(self, address: str, timeout_s: float = DEFAULT_TIMEOUT_S) -> Iterator[Connection]:
@@ -206,8 +208,8 @@ class ConnectionPool:
     def take(self, address: str, timeout_s: float = DEFAULT_TIMEOUT_S) -> Connection:
         """A connection that the caller closes, or gives back between exchanges."""
         if self._pid != os.getpid():
-            self._pid = os.getpid()
             self.close()
+            self._pid = os.getpid()
         with contextlib.suppress(IndexError):
             while True:
                 connection = self._idle[address].pop()
@@ -226,10 +228,7 @@ class ConnectionPool:
             idle.append(connection)
 
     def close(self) -> None:
-        idle, self._idle = self._idle, defaultdict(list)
-        for connections in list(idle.values()):
-            for connection in list(connections):
-                connection.close()
+        _close_all(self._idle)
 
     def _close_dead(self) -> None:
         """A node that restarts has a new port, so nobody asks for its old connections again."""
@@ -243,6 +242,13 @@ class ConnectionPool:
                     connection = idle.pop(0)
                     connection.broken = connection.wait_readable(0)
                     self.give_back(connection)
+
+
+def _close_all(idle: dict[str, list[Connection]]) -> None:
+    for connections in list(idle.values()):
+        with contextlib.suppress(IndexError):
+            while True:
+                connections.pop().close()
 
 
 class BulkServer[Header: Message]:

@@ -121,6 +121,12 @@ def test_the_pool_lets_go_of_connections_to_an_address_that_is_gone(echo, monkey
         assert old.fileno() == -1
 
 
+def test_a_pool_that_is_dropped_closes_its_connections(echo):
+    with bulk.ConnectionPool(CREDENTIALS).connection(echo.address) as connection:
+        exchange(connection, "echo")
+    assert connection.fileno() == -1
+
+
 def test_a_client_past_the_limit_is_told_so(echo, monkeypatch):
     monkeypatch.setattr(bulk, "MAX_CONNECTIONS", 1)
     first = bulk.connect(echo.address, CREDENTIALS)
