@@ -46,8 +46,9 @@ class Nursery:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._made_for: tuple[Mapping[str, str], int] | None = None
+        self._made_for: object = None
         atexit.register(self.close)
+        os.register_at_fork(after_in_child=self._disown)
 
     def start(
         self,
@@ -58,7 +59,7 @@ class Nursery:
         record: Callable[[str], object],
     ) -> None:
         """The daemon runs only once `record` has taken its pid, so none is ever out of reach."""
-        ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        ours, theirs = _socket_pair()
         with self._lock, ours:
             with theirs:
                 room_bytes = max(_LEAST_COMMAND_BYTES, len(_packed(birth.command(ready))))
@@ -80,12 +81,20 @@ class Nursery:
             self._process.wait()
             self._process = None
 
+    def _disown(self) -> None:
+        self._lock = threading.Lock()
+        if self._process:
+            self._requests.close()
+            self._process.poll()  # Finds that it is no child of this process.
+            self._process = None
+
     def _prepare(self, environment: Mapping[str, str], room_bytes: int, output: int) -> None:
         # Python and libraries read some variables only as they load.
-        if self._process and self._process.poll() is None and self._made_for == (environment, room_bytes):
+        wanted = (environment, room_bytes, _inheritance())
+        if self._process and self._process.poll() is None and self._made_for == wanted:
             return
         self.close()
-        self._requests, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._requests, theirs = _socket_pair()
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, " " * room_bytes],
@@ -96,7 +105,25 @@ class Nursery:
                 env=environment,
                 start_new_session=True,
             )
-        self._made_for = (environment, room_bytes)
+        self._made_for = wanted
+
+
+def _socket_pair() -> tuple[socket.socket, socket.socket]:
+    ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    theirs.setblocking(True)  # Whatever the program's default timeout.
+    return ours, theirs
+
+
+def _inheritance() -> object:
+    """What a child of this thread would take from it, apart from the environment."""
+    thread = Path("/proc/thread-self")
+    status = (thread / "status").read_bytes().splitlines()
+    return (
+        [line for line in status if line.startswith((b"Umask", b"Uid", b"Gid", b"Groups", b"Cpus_allowed"))],
+        [(thread / name).read_bytes() for name in ("limits", "cgroup")],
+        [(thread / "ns" / name).readlink() for name in ("mnt", "net")],
+        os.getpriority(os.PRIO_PROCESS, 0),
+    )
 
 
 def _packed(command: Sequence[str]) -> bytes:
@@ -105,7 +132,7 @@ def _packed(command: Sequence[str]) -> bytes:
 
 def _show_command(command: Sequence[str]) -> None:
     """Overwrites the words that this process was started with, which is where the kernel reads them."""
-    words = _packed(command).ljust(len(Path("/proc/self/cmdline").read_bytes()), b"\0")
+    words = _packed(command).ljust(len(_packed(sys.orig_argv)), b"\0")
     ctypes.memmove(ctypes.c_void_p.in_dll(ctypes.CDLL(None), "program_invocation_name"), words, len(words))
 
 

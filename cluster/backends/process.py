@@ -7,6 +7,7 @@ file that outlived its process can never hit a stranger.
 import collections
 import contextlib
 import dataclasses
+import functools
 import os
 import select
 import shutil
@@ -165,9 +166,17 @@ class ProcessBackend:
         birth = Birth(arguments, str(layout.root), {HOME_VARIABLE: str(layout.home)})
         pipe, daemons_end = os.pipe()
         with open(daemons_end, "wb"), self._log(daemon, "stderr").open("wb") as stderr:
-            record = (layout.pids / daemon.label).write_text
+            record = functools.partial(self._record, daemon)
             NURSERY.start(birth, environment, stderr.fileno(), daemons_end, record)
         return pipe
+
+    def _record(self, daemon: DaemonSpec, pid: str) -> None:
+        (self._layout.pids / daemon.label).write_text(pid)
+        if not self._process(daemon):
+            raise RackwiseError(
+                f"{daemon.label} was not started, since it could not be stopped: process {pid} does not show "
+                "its command line, as under an emulator; use a Python built for this processor"
+            )
 
     def _await_ready(self, starting: dict[int, DaemonSpec]) -> None:
         poller = select.poll()

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -10,7 +11,9 @@ import psutil
 import pytest
 
 from cluster.backends.nursery import Birth, Nursery
+from cluster.local import LocalCluster
 from cluster.plan import Role
+from dfs.errors import RackwiseError
 
 REPORTER = """
 import json, os, signal, sys
@@ -24,6 +27,7 @@ def main():
         "arguments": sys.argv[1:-1],
         "command": os.fsdecode(open("/proc/self/cmdline", "rb").read()).rstrip("\\0").split("\\0")[:-1],
         "own": os.environ.get("OWN"),
+        "umask": os.umask(0),
         "folder": os.getcwd(),
         "descriptors": len(os.listdir("/proc/self/fd")) - 1,
         "leads_a_session": os.getsid(0) == os.getpid(),
@@ -73,6 +77,53 @@ def test_code_is_loaded_again_when_the_environment_changes(start):
     first, second = start(FLAVOUR="sweet"), start(FLAVOUR="sour")
     assert (first["loaded_with"], second["loaded_with"]) == ("sweet", "sour")
     assert not psutil.pid_exists(first["loaded_by"])
+
+
+def test_a_daemon_inherits_from_the_program_as_it_is_now(start):
+    start()
+    earlier = os.umask(0o027)
+    try:
+        assert start()["umask"] == 0o027
+    finally:
+        os.umask(earlier)
+
+
+def test_the_programs_default_timeout_for_sockets_does_no_harm(start):
+    socket.setdefaulttimeout(60)
+    try:
+        assert start()["loaded_by"] == start()["loaded_by"]
+    finally:
+        socket.setdefaulttimeout(None)
+
+
+def test_a_fork_amid_a_start_can_start_daemons_of_its_own(tmp_path):
+    (tmp_path / "idler.py").write_text("def main(): pass")
+    script = """
+import os, signal
+from cluster.backends.nursery import Birth, Nursery
+
+def start(record):
+    nursery.start(Birth(["-P", "-m", "idler"], "/", {}), dict(os.environ), 2, 2, record)
+
+def fork(_):
+    if not os.fork():
+        signal.alarm(60)
+        start(lambda _: print("started", flush=True))
+        os._exit(0)
+    os.wait()
+
+nursery = Nursery()
+start(fork)
+"""
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"started\n"
+
+
+def test_a_daemon_that_could_not_be_found_again_is_not_started(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import ctypes\nctypes.memmove = lambda *_: None")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(RackwiseError, match="does not show its command line"):
+        LocalCluster(tmp_path / "home").up()
 
 
 def test_a_killed_nursery_is_replaced(start):
