@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import tarfile
 import zipfile
 from pathlib import Path
@@ -28,11 +29,19 @@ def unpack(archive: Path, folder: Path) -> None:
 
 
 def unzip(archive: Path | BinaryIO, folder: Path) -> None:
+    links = {}
     with zipfile.ZipFile(archive) as members:
         for member in members.infolist():
             path = members.extract(member, folder)
-            if member.external_attr >> 16 & 0o100:
+            mode = member.external_attr >> 16
+            if stat.S_ISLNK(mode):
+                links[path] = members.read(member)
+            elif mode & stat.S_IXUSR:
                 os.chmod(path, 0o755)
+    # Last, so that nothing is written through one.
+    for path, target in links.items():
+        os.unlink(path)
+        os.symlink(target, path)
 
 
 def _untar(archive: Path, folder: Path) -> None:

@@ -1,5 +1,6 @@
 import io
 import random
+import stat
 import tarfile
 import zipfile
 
@@ -44,6 +45,24 @@ def test_nothing_is_written_through_a_link(tmp_path):
     archive = tar_of(tmp_path / "stray.tar", {"link": str(tmp_path), "link/stray": b"x"})
     with pytest.raises(OSError, match="outside the destination"):
         unpack(archive, tmp_path / "folder")
+    assert not (tmp_path / "stray").exists()
+
+
+def zip_with_link(path, target, files):
+    link = zipfile.ZipInfo("link")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(link, target)
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_zip_keeps_its_links_and_nothing_is_written_through_one(tmp_path):
+    unpack(zip_with_link(tmp_path / "a.zip", "words", {"words": "a b"}), tmp_path / "a")
+    assert (tmp_path / "a/link").read_text() == "a b"
+    with pytest.raises(OSError, match=r"cannot unpack b\.zip"):
+        unpack(zip_with_link(tmp_path / "b.zip", str(tmp_path), {"link/stray": "x"}), tmp_path / "b")
     assert not (tmp_path / "stray").exists()
 
 
