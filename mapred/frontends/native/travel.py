@@ -204,8 +204,8 @@ def unpack(packed: bytes, *, in_task: bool = True) -> Any:
     return payload
 
 
-def _make_picklable(named: Sequence[type | sentinel]) -> None:
-    """Pickle names a class or a sentinel by its module, and the one that these came from is not here."""
+def _make_picklable(named: Sequence[Any]) -> None:
+    """Pickle names a class, function or sentinel by its module, and that of these is not here."""
     homeless = [each for each in named if "<" not in name_of(each) and not is_found(each)]
     if homeless:
         main = ModuleType("__main__")
@@ -222,7 +222,7 @@ class _Needs:
     def __init__(self) -> None:
         self.modules: set[str] = set()
         self.sources: set[str] = set()
-        self.named: dict[type | sentinel, None] = {}
+        self.named: dict[object, None] = {}
 
     def note(self, item: object) -> bytes | None:
         """Sees every pickled object. It stores code itself, since cloudpickle drops its file's name."""
@@ -230,7 +230,7 @@ class _Needs:
             self.modules.add(item.__name__)
         elif isinstance(item, type | FunctionType) or type(item) in REDUCERS:
             self.modules.add(item.__module__ or "__main__")
-            if isinstance(item, type | sentinel):
+            if isinstance(item, type | sentinel) or (callable(item) and is_found(item)):
                 self.named[item] = None
         elif isinstance(item, CodeType):
             self.sources.add(item.co_filename)

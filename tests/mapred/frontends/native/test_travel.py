@@ -189,6 +189,37 @@ def test_each_task_gets_the_class_as_loaded_and_may_yield_the_modules_own_types(
     assert pairs == [("a", [(1, 1), (1, 1)]), ("b", [(1, 1)]), ("c", [(1, 1)])]
 
 
+def test_a_pool_can_call_the_functions_that_came_with_a_class(tmp_path):
+    script = """
+    import functools, multiprocessing, pickle
+    import mapred
+    from mapred.task import loader
+
+    def doubled(function):
+        return functools.wraps(function)(lambda text: 2 * function(text))
+
+    @doubled
+    def size(text):
+        return len(text)
+
+    class Pooled(mapred.Job):
+        def mapper(self, _, line):
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                yield line, pool.apply(size, [line])
+
+    pickle.dump(loader.prepare(loader.JobRequest(Pooled, ["lines"])), open("submission", "wb"))
+    """
+    task = """
+    import pickle
+    from mapred.task.inline import run_submission
+
+    assert run_submission(pickle.load(open("submission", "rb"))).pairs == [("abc", 6)]
+    """
+    write(tmp_path, {"lines": "abc\n"})
+    python(tmp_path, "-c", textwrap.dedent(script))
+    python(tmp_path, "-c", textwrap.dedent(task))
+
+
 def test_a_class_travels_whatever_its_annotations_name(tmp_path):
     script = """
     import dataclasses, threading, typing
