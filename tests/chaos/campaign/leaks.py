@@ -11,6 +11,7 @@ from mapred.layout import is_job_id
 from tests.leftovers import describe, processes_of
 
 # For one process. Pools of connections and threads fill with use, up to their bounds.
+_SPARE_THREADS = 80
 _SPARE_DESCRIPTORS = 80
 _SPARE_BYTES = 80 * MIB
 # The clients share one process, which also holds all that they expect to read.
@@ -19,6 +20,7 @@ _SETTLING_S = 60
 
 
 class Use(NamedTuple):
+    threads: int
     descriptors: int
     private_bytes: int
 
@@ -29,8 +31,9 @@ class Holdings(NamedTuple):
     """The most that any one process of each uses."""
 
     def __str__(self):
-        descriptors, private_bytes = map(sum, zip(*self.daemons.values(), strict=True))
-        return f"{len(self.processes)}/{descriptors}/{private_bytes // MIB}"
+        uses = [use for label, use in self.daemons.items() if label != _CLIENTS]
+        threads, descriptors, private_bytes = map(sum, zip(*uses, strict=True))
+        return f"{len(self.processes)}/{threads}/{descriptors}/{private_bytes // MIB}"
 
 
 def holdings(cluster):
@@ -52,6 +55,19 @@ def at_rest(scene):
 
 def check_no_growth(scene, before):
     return _once_without(lambda now: _leftovers(scene) + _growth(before, now), scene)
+
+
+def most_growth(before, now):
+    """Of any one daemon, for each measure."""
+    words = []
+    for index, unit in enumerate((1, 1, MIB)):
+        growth, label = max(
+            (use[index] - before.daemons[label][index], label)
+            for label, use in now.daemons.items()
+            if label != _CLIENTS
+        )
+        words.append(f"{growth // unit} ({label})")
+    return "/".join(words)
 
 
 def _once_without(complaints, scene):
@@ -90,7 +106,8 @@ def _growth(before, now):
     for label, use in now.daemons.items():
         first, shares = before.daemons[label], _CLIENT_SHARES if label == _CLIENTS else 1
         if (
-            use.descriptors > first.descriptors + shares * _SPARE_DESCRIPTORS
+            use.threads > first.threads + shares * _SPARE_THREADS
+            or use.descriptors > first.descriptors + shares * _SPARE_DESCRIPTORS
             or use.private_bytes > first.private_bytes + shares * _SPARE_BYTES
         ):
             found.append(f"{label} grew from {first} to {use}")
@@ -100,5 +117,5 @@ def _growth(before, now):
 def _use(process):
     with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
         memory = process.memory_info()
-        return Use(process.num_fds(), memory.rss - memory.shared)
-    return Use(0, 0)
+        return Use(process.num_threads(), process.num_fds(), memory.rss - memory.shared)
+    return Use(0, 0, 0)

@@ -69,7 +69,8 @@ class Campaign:
         faults = self.faults.counts
         return (
             f"{faults.total()} faults in {elapsed_s:.0f} s ({_listed(faults)}); {_listed(steps)}; "
-            f"processes/descriptors/MiB {before} -> {after}"
+            f"the cluster's processes/threads/descriptors/MiB {before} -> {after}, "
+            f"of which one daemon gained at most {leaks.most_growth(before, after)}"
         )
 
     def _strike(self, duration_s, least_faults):
