@@ -5,11 +5,30 @@ import pytest
 from mapred.frontends.native.fresh import FreshClass
 
 SOURCE = """
-import array, collections, dataclasses, numpy, queue, types
+import array, collections, copy, dataclasses, itertools, numpy, queue, types
 lazy import operator
 
 class Totals:
-    lines = 0
+    lines: int = 0
+
+    class Inner:
+        lines = 0
+
+    def add(self):
+        self.lines += 1
+
+class Gatherer:
+    def __init__(self, seen=[]):
+        seen.append(1)
+
+class Dotted(dict):
+    __slots__ = ()
+    __getattr__ = dict.__getitem__
+
+def hidden():
+    class Hidden:
+        lines = 0
+    return Hidden()
 
 @dataclasses.dataclass(slots=True)
 class Slotted:
@@ -29,6 +48,7 @@ state = {state}
 
 class Job:
     def read(self):
+        copy.copy(Totals()), Totals.__annotations__, Totals.add.__annotations__
         return operator.length_hint(str(state))
 
     def change(self):
@@ -54,6 +74,14 @@ CHANGES = {
     "a queue": ("queue.Queue()", "state.put(1)"),
     "a closure": ("counter()", "state()"),
     "a default argument": ("lambda seen=[]: seen.append(1)", "state()"),
+    "a default of __init__": ("0", "Gatherer()"),
+    "a nested class": ("0", "Totals.Inner.lines += 1"),
+    "the class of an object": ("hidden()", "type(state).lines += 1"),
+    "a bound method": ("Totals().add", "state()"),
+    "a method of a list": ("[].append", "state(1)"),
+    "a counter": ("itertools.count()", "next(state)"),
+    "a counter's method": ("itertools.count().__next__", "state()"),
+    "a dict with dotted keys": ("[Dotted(lines=0)]", "state[0]['lines'] += 1"),
     "an attribute of a function": ("counter", "state.calls = 1"),
 }
 
