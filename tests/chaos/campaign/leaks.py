@@ -10,19 +10,20 @@ from dfs.units import MIB
 from mapred.layout import is_job_id
 from tests.leftovers import describe, processes_of
 
-# For one process. Pools of connections and threads fill with use, up to their bounds.
-_SPARE_THREADS = 80
-_SPARE_DESCRIPTORS = 80
-_SPARE_BYTES = 80 * MIB
-# The clients share one process, which also holds all that they expect to read.
-_CLIENTS, _CLIENT_SHARES = "clients", 4
-_SETTLING_S = 60
-
 
 class Use(NamedTuple):
     threads: int
     descriptors: int
     private_bytes: int
+
+
+# For one process. Pools of connections and threads fill with use, up to their bounds.
+_SPARE = Use(threads=64, descriptors=64, private_bytes=32 * MIB)
+# It keeps its last 10,000 entries in memory.
+_ETCD_SPARE = _SPARE._replace(private_bytes=80 * MIB)
+# The clients share one process, which also holds all that they expect to read.
+_CLIENTS, _CLIENTS_SPARE = "clients", Use(threads=320, descriptors=320, private_bytes=320 * MIB)
+_SETTLING_S = 60
 
 
 class Holdings(NamedTuple):
@@ -104,12 +105,9 @@ def _growth(before, now):
     if len(now.processes) > len(before.processes):
         found += [f"{len(before.processes)} processes grew to {len(now.processes)}:", *now.processes]
     for label, use in now.daemons.items():
-        first, shares = before.daemons[label], _CLIENT_SHARES if label == _CLIENTS else 1
-        if (
-            use.threads > first.threads + shares * _SPARE_THREADS
-            or use.descriptors > first.descriptors + shares * _SPARE_DESCRIPTORS
-            or use.private_bytes > first.private_bytes + shares * _SPARE_BYTES
-        ):
+        first = before.daemons[label]
+        spare = _CLIENTS_SPARE if label == _CLIENTS else _ETCD_SPARE if label.startswith("etcd") else _SPARE
+        if any(held > earlier + more for held, earlier, more in zip(use, first, spare, strict=True)):
             found.append(f"{label} grew from {first} to {use}")
     return found
 
