@@ -64,9 +64,9 @@ class Nursery:
             with theirs:
                 room_bytes = max(_LEAST_COMMAND_BYTES, len(_packed(birth.command(ready))))
                 self._prepare(environment, room_bytes, output)
-                socket.send_fds(
-                    self._requests, [json.dumps(birth).encode()], [theirs.fileno(), output, ready]
-                )
+                request = json.dumps(birth).encode()
+                with contextlib.suppress(ConnectionError):
+                    socket.send_fds(self._requests, [request], [theirs.fileno(), output, ready])
             ours.settimeout(START_TIMEOUT_S)
             # Without a pid, the starter finds `ready` closed, and the reason in `output`.
             if pid := ours.recv(32):

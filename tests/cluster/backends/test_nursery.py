@@ -138,6 +138,15 @@ def test_the_reason_for_not_starting_is_in_the_daemons_own_output(start):
     assert "PYTHONHASHSEED must be" in start(PYTHONHASHSEED="many")
 
 
+def test_a_nursery_that_dies_before_it_is_asked_leaves_its_reason_too(start, monkeypatch):
+    def send_late(requests, *message, send=socket.send_fds):
+        assert requests.recv(1) == b""
+        send(requests, *message)
+
+    monkeypatch.setattr(socket, "send_fds", send_late)
+    assert "PYTHONHASHSEED must be" in start(PYTHONHASHSEED="many")
+
+
 def test_a_daemon_whose_pid_was_not_recorded_never_runs(start, tmp_path):
     (tmp_path / "toucher.py").write_text("def main(): open('ran', 'w').close()")
     children = []
